@@ -1,0 +1,92 @@
+//! Whether the API is still there to be tested.
+
+use restest_plugin_api::{FailureKind, Interaction};
+
+const GONE_SECONDS: f64 = 10.0;
+const NEVER_THERE_SECONDS: f64 = 1.0;
+const MOST_SUSPECTS: usize = 16;
+
+/// Why a run ended other than by its limits.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Interrupted,
+    /// Not one reply came, for this reason.
+    Silent(String),
+    /// Every request of the opening lap got a 401.
+    Unauthorised,
+    /// The API answered and then stopped, with these requests in flight.
+    Gone {
+        reason: String,
+        in_flight: Vec<String>,
+    },
+    /// No request could be built, for this reason.
+    Barren(String),
+}
+
+#[derive(Default)]
+pub struct Health {
+    replies: u64,
+    unauthorised: u64,
+    /// The failures since the last reply.
+    failures: u64,
+    failing_since: f64,
+    unreachable: bool,
+    reason: String,
+    suspects: Vec<String>,
+}
+
+impl Health {
+    pub fn hear(&mut self, interaction: &Interaction) {
+        match interaction.failure_kind {
+            None => {
+                self.replies += 1;
+                self.unauthorised += u64::from(interaction.status() == Some(401));
+                (self.failures, self.unreachable) = (0, false);
+                self.suspects.clear();
+            }
+            Some(FailureKind::Abandoned) if self.replies == 0 && self.failures == 0 => {
+                self.reason = "every request was still waiting at the end".into()
+            }
+            Some(FailureKind::Abandoned | FailureKind::Unsent) => {}
+            Some(kind) => {
+                if self.failures == 0 {
+                    self.failing_since = interaction.done_at;
+                }
+                self.failures += 1;
+                self.unreachable |= kind == FailureKind::Unreachable;
+                self.reason = interaction.failure.clone().unwrap_or_default();
+                if kind != FailureKind::Unreachable
+                    && interaction.sent_at <= self.failing_since
+                    && self.suspects.len() < MOST_SUSPECTS
+                {
+                    self.suspects.push(format!(
+                        "{} {}",
+                        interaction.request.method,
+                        restest_document::text::shortened(&interaction.request.url, 200)
+                    ));
+                }
+            }
+        }
+    }
+
+    /// Whether to do no more than knock now and then.
+    pub fn is_down(&self) -> bool {
+        (self.unreachable && self.failures >= 4) || self.failures >= 64
+    }
+
+    pub fn refuses_everyone(&self) -> bool {
+        self.replies > 0 && self.unauthorised == self.replies
+    }
+
+    /// `at_the_end` asks less: there is no more time to wait for the API to come back.
+    pub fn ending(&self, now: f64, at_the_end: bool) -> Option<Ending> {
+        let failing_for = if self.failures == 0 { 0.0 } else { now - self.failing_since };
+        if self.replies == 0 {
+            let is_hopeless = failing_for > if self.is_down() { NEVER_THERE_SECONDS } else { GONE_SECONDS };
+            return (at_the_end || is_hopeless).then(|| Ending::Silent(self.reason.clone()));
+        }
+        let is_gone = (failing_for >= GONE_SECONDS && self.failures > 2)
+            || (at_the_end && (self.unreachable || self.failures >= 16));
+        is_gone.then(|| Ending::Gone { reason: self.reason.clone(), in_flight: self.suspects.clone() })
+    }
+}

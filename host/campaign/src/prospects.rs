@@ -1,0 +1,110 @@
+//! For strategies with `adapt`: where the next request may still bring something new.
+
+use restest_generate::plan::Kind;
+use restest_generate::{Generator, Outlook, Role};
+use restest_plugin_api::{Intent, Interaction, Purpose};
+
+#[derive(Clone, Default)]
+struct Record {
+    outlook: Outlook,
+    /// Requests that were meant to work.
+    tries: f64,
+    tries_since_news: f64,
+    tries_while_needed: f64,
+    fuzzed: f64,
+    series: f64,
+    accepted: bool,
+    broke: bool,
+    seconds: f64,
+}
+
+pub struct Prospects {
+    records: Vec<Record>,
+    usual_seconds: f64,
+}
+
+impl Prospects {
+    pub fn new(operations: usize) -> Self {
+        Self { records: vec![Record::default(); operations], usual_seconds: 0.0 }
+    }
+
+    pub fn drawn(&mut self, operation: usize, kind: Kind) {
+        let record = &mut self.records[operation];
+        match kind {
+            Kind::Nominal => {
+                record.tries += 1.0;
+                record.tries_since_news += 1.0;
+                record.tries_while_needed += 1.0;
+            }
+            Kind::Fuzzing => record.fuzzed += 1.0,
+            Kind::Sequences => record.series += 1.0,
+            Kind::Mutation => {}
+        }
+    }
+
+    pub fn hear(&mut self, operation: usize, interaction: &Interaction) {
+        let (record, seconds) = (&mut self.records[operation], interaction.done_at - interaction.sent_at);
+        record.accepted |= interaction.accepted()
+            && interaction.purpose == Purpose::Test
+            && interaction.case.intent != Intent::Pushing;
+        record.broke |= interaction.status().is_some_and(|status| status >= 500);
+        record.seconds += (seconds - record.seconds) * if record.seconds == 0.0 { 1.0 } else { 0.3 };
+        self.usual_seconds += (seconds.min(4.0 * self.usual_seconds + 0.001) - self.usual_seconds) * 0.02;
+    }
+
+    pub fn refresh(&mut self, generator: &Generator) {
+        for &operation in &generator.testable {
+            let (record, outlook) = (&mut self.records[operation], generator.outlook(operation));
+            if outlook.news > record.outlook.news || outlook.readiness > record.outlook.readiness {
+                record.tries_since_news = 0.0;
+            }
+            if !outlook.needed {
+                record.tries_while_needed = 0.0;
+            }
+            record.outlook = outlook;
+        }
+    }
+
+    pub fn weight(&self, generator: &Generator, operation: usize, kind: Kind) -> f64 {
+        let record = &self.records[operation];
+        let (outlook, role) = (record.outlook, generator.role(operation));
+        let restraint = match role {
+            Role::Delete if outlook.destructive => 0.05,
+            Role::Delete => 0.3,
+            _ => 1.0,
+        };
+        let breaks = if record.broke { 1.5 } else { 1.0 };
+        let promise = match kind {
+            Kind::Nominal if !record.accepted => {
+                let patience = (1.0 + record.tries_since_news / 3.0).powf(-1.5) + 0.01;
+                8.0 * outlook.readiness * patience * if outlook.needed { 3.0 } else { 1.0 }
+                    / (1.0 + record.tries / 100.0)
+            }
+            Kind::Nominal => {
+                let supply = if outlook.needed { 6.0 * (1.0 + record.tries_while_needed / 2.0).powi(-2) } else { 0.0 };
+                let variety = if matches!(role, Role::Create | Role::Update) { 0.25 } else { 0.06 }
+                    * (1.0 + 2.0 / (1.0 + record.tries / 3.0));
+                (supply + variety * restraint) * outlook.readiness
+            }
+            Kind::Mutation => generator
+                .mutation_rounds(operation)
+                .map_or(0.0, |rounds| breaks * restraint * outlook.variety / f64::from(1 + 4 * rounds.min(8))),
+            Kind::Fuzzing => {
+                outlook.readiness * restraint * breaks * outlook.variety * if record.accepted { 1.0 } else { 0.5 }
+                    / (1.0 + record.fuzzed / 20.0).sqrt()
+            }
+            Kind::Sequences if record.accepted => {
+                let kinds = generator.series_count(operation) as f64;
+                kinds * if record.series < kinds { 4.0 } else { 1.0 } * outlook.readiness
+            }
+            Kind::Sequences => 0.0,
+        };
+        // The budget is time, so a slow operation must promise more.
+        promise
+            / (record.seconds / (self.usual_seconds + 0.001)).clamp(1.0, 1000.0).powf(if record.accepted {
+                0.9
+            } else {
+                0.5
+            })
+    }
+}

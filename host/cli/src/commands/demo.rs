@@ -1,0 +1,35 @@
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use restest_demo::{KEY, Variant};
+
+use crate::console;
+use crate::exit::{Exit, Refusal};
+use crate::options::Demo;
+use crate::process::Process;
+
+const BUDGET: Duration = Duration::from_secs(6);
+
+pub fn demo(mut given: Demo, process: &Process) -> Result<Exit, Refusal> {
+    if given.options.access.url.is_some() {
+        return Err("the demo starts its own API and takes no --url; to test yours, use `restest run`".into());
+    }
+    let variant = if given.correct { Variant::Correct } else { Variant::Faulty };
+    let server = restest_demo::serve(variant, given.port)
+        .map_err(|error| format!("port {} can't be used: {error}; choose another --port", given.port))?;
+    let (url, document) = (server.url(), format!("{}/openapi.json", server.url()));
+    if given.serve {
+        process.signals.defer();
+        console::print(&format!("Serving the demo API at {url}\nTest it with: restest run {document} --auth {KEY}\n"));
+        while !process.signals.interrupted.load(Ordering::Relaxed) {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        return Ok(process.signals.exit());
+    }
+    given.options.budget.get_or_insert(BUDGET);
+    // First, so that the user's own --auth wins.
+    given.options.access.auth.insert(0, KEY.into());
+    let exit = super::run::run(&document, &given.options, process)?;
+    // Finding the planted faults is the demo working.
+    Ok(if exit == Exit::Errors { Exit::Clean } else { exit })
+}

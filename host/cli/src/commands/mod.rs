@@ -1,0 +1,33 @@
+mod check;
+mod demo;
+mod plugin;
+mod recheck;
+mod replay;
+mod run;
+mod sample;
+
+use std::time::Duration;
+
+use crate::console;
+use crate::exit::{Exit, Refusal};
+use crate::options::Command;
+use crate::process::Process;
+
+const USUAL_BUDGET: Duration = Duration::from_secs(60);
+
+pub fn execute(command: Command) -> Result<Exit, Refusal> {
+    let process = &Process::start()?;
+    match command {
+        Command::Run(given) => run::run(given.document.as_deref().unwrap_or_default(), &given.options, process),
+        Command::Demo(given) => demo::demo(given, process),
+        Command::Check(given) => check::check(&given, process),
+        Command::Sample(given) => sample::sample(&given, process),
+        Command::Replay(given) => replay::replay(&given, process),
+        Command::Recheck(given) => recheck::recheck(&given, process),
+        Command::Plugin(given) => plugin::execute(given, process),
+        Command::Version => {
+            console::line(concat!("restest ", env!("CARGO_PKG_VERSION")));
+            Ok(Exit::Clean)
+        }
+    }
+}

@@ -1,0 +1,216 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use restest_campaign::{Campaign, Ending, Limits};
+use restest_document::Skipped;
+use restest_engine::Engine;
+use restest_generate::plan::Kind;
+use restest_judge::Judge;
+use restest_plugin_api::Listener;
+use restest_report::{Tally, plural};
+use restest_store::Store;
+
+use super::USUAL_BUDGET;
+use crate::address::{self, Address};
+use crate::console;
+use crate::exit::{Exit, Refusal};
+use crate::inputs::{Inputs, plan_file};
+use crate::live::Live;
+use crate::options::RunOptions;
+use crate::outputs::{Folder, Record, STORE, conclude};
+use crate::process::Process;
+use crate::settings::Settings;
+
+const NOTICES_SHOWN: usize = 20;
+
+pub fn run(document: &str, options: &RunOptions, process: &Process) -> Result<Exit, Refusal> {
+    if options.print_campaign || options.print_settings {
+        return print_only(options);
+    }
+    let budget = options.budget.unwrap_or(USUAL_BUDGET);
+    let locate = |document: &crate::inputs::Document| {
+        address::resolve(options.access.url.as_deref(), &document.api, document.fetched_from.as_ref())
+    };
+    let (mut inputs, address) = Inputs::read(document, &options.access, &options.generation, budget, process, locate)?;
+    let (api, began, tested) =
+        (inputs.document.api.clone(), process.began + inputs.uncounted, inputs.generator.testable.clone());
+    let engine = Arc::new(Engine::new(
+        api.clone(),
+        &address.url,
+        &tested,
+        &inputs.credentials,
+        inputs.settings.transport(),
+        began,
+    )?);
+    let (folder, record) = (Folder::prepare(&options.out)?, record(&inputs, &address, budget));
+    process.signals.defer();
+    folder.clear();
+    let unstorable = |why| format!("{} can't be written: {why}", options.out.join(STORE).display());
+    let mut store = options
+        .store
+        .then(|| Store::create(&options.out.join(STORE), &record.facts()))
+        .transpose()
+        .map_err(unstorable)?;
+    announce(&inputs, &address, budget);
+
+    let mut judge = Judge::new(api.clone(), inputs.plugins.oracles(), inputs.settings.levels(&inputs.plan));
+    let mut tally = tally(&inputs, budget);
+    let outcome = inputs.emptiness().is_none().then(|| {
+        inputs.plugins.fill(&inputs.generator, inputs.seed, budget / 4);
+        let mut live = Live::new(began, budget, tested.len());
+        let mut listeners: Vec<&mut (dyn Listener + Send)> = vec![&mut tally, &mut live];
+        listeners.extend(store.as_mut().map(|store| store as &mut (dyn Listener + Send)));
+        let campaign = Campaign {
+            api: api.clone(),
+            base: address.base.clone(),
+            plan: &inputs.plan,
+            seed: inputs.seed,
+            limits: limits(options, &inputs.settings, budget),
+            engine,
+            runtime: process.handle.clone(),
+            interrupted: &process.signals.interrupted,
+            out_of_time: &process.out_of_time,
+        };
+        campaign.run(&mut inputs.generator, &mut judge, &mut listeners)
+    });
+
+    let untested_by_series = untested_by_series(&inputs, &tally);
+    let mut report = tally.into_report(&tested, !inputs.credentials.is_empty());
+    (report.skipped, report.notices, report.untested_by_series) =
+        (inputs.skipped.clone(), inputs.all_notices(), untested_by_series);
+    report.repeats_from_seed =
+        !inputs.plan.has_memory() && inputs.plugins.all.iter().all(|plugin| plugin.is_repeatable());
+    (report.plugins, report.ending) = (inputs.plugins.summaries(&inputs.secrets), inputs.emptiness().map(Into::into));
+    let mut exit = process.signals.exit();
+    report.cut_short = exit != Exit::Clean;
+    if let Some(outcome) = outcome {
+        (report.elapsed_seconds, report.idle_share, report.totals.abandoned_cases) =
+            (outcome.elapsed_seconds, outcome.idle_share, outcome.abandoned_cases);
+        if let Some((ended, why)) = outcome.ending.and_then(|ending| explain(ending, &address, &inputs)) {
+            (exit, report.ending) = (exit.max(ended), Some(why));
+        }
+    }
+    exit = exit.max(conclude(&mut report, judge, &record, &api.title, &inputs.settings));
+    if let Some(Err(why)) = store.map(Store::finish) {
+        console::error(&unstorable(why));
+        exit = exit.max(Exit::Broken);
+    }
+    Ok(folder.publish(&mut report, &record, exit))
+}
+
+fn print_only(options: &RunOptions) -> Result<Exit, Refusal> {
+    if options.print_campaign {
+        console::print(&plan_file(options.generation.campaign.as_deref())?.0.text);
+    }
+    if options.print_settings {
+        console::print(&Settings::read(&options.generation.settings, &[])?.to_yaml());
+    }
+    Ok(Exit::Clean)
+}
+
+fn record(inputs: &Inputs, address: &Address, budget: Duration) -> Record {
+    Record {
+        document: inputs.document.sources.without(&inputs.secrets),
+        plan: inputs.plan_text.clone(),
+        seed: inputs.seed.to_string(),
+        origin: address.base.origin.clone(),
+        base_path: address.base.path.clone(),
+        replaces_paths: address.base.replaces_paths,
+        budget_seconds: budget.as_secs_f64(),
+        operations: inputs
+            .generator
+            .testable
+            .iter()
+            .map(|position| inputs.document.api.operations[*position].name.to_string())
+            .collect(),
+        settings: inputs.settings.listed(),
+    }
+}
+
+fn announce(inputs: &Inputs, address: &Address, budget: Duration) {
+    let api = &inputs.document.api;
+    let operations = plural(inputs.generator.testable.len(), "operation");
+    console::line(&format!(
+        "Testing {} at {}: {operations}, {budget:?}, seed {}",
+        api.title,
+        address.base.url(),
+        inputs.seed
+    ));
+    inputs.notices.iter().take(NOTICES_SHOWN).for_each(|notice| console::note(notice));
+    if !api.notices.is_empty() || !inputs.skipped.is_empty() {
+        let (skipped, mended) = (plural(inputs.skipped.len(), "operation"), plural(api.notices.len(), "other part"));
+        console::note(&format!(
+            "{skipped} and {mended} of the document can't be used as written; `restest check` lists them"
+        ));
+    }
+}
+
+fn tally(inputs: &Inputs, budget: Duration) -> Tally {
+    let strategies: Vec<String> = inputs.plan.strategies.iter().map(|strategy| strategy.name.clone()).collect();
+    let plugins = inputs.plugins.providing("source").map(|plugin| format!("plugin:{}", plugin.manifest.name));
+    let sources: Vec<String> =
+        inputs.dictionary_names.iter().map(|name| format!("dictionary:{name}")).chain(plugins).collect();
+    Tally::new(inputs.document.api.clone(), budget.as_secs_f64(), &strategies, &sources)
+}
+
+fn limits(options: &RunOptions, settings: &Settings, budget: Duration) -> Limits {
+    let set = |name| Some(settings.whole(name)).filter(|number| *number > 0);
+    let by_setting = set("engine.mostRequestsPerMinute").map(|count| Duration::from_secs_f64(60.0 / count as f64));
+    Limits {
+        budget,
+        most_requests: options.max_requests.or(set("schedule.stopAfterRequests")),
+        most_in_flight: settings.whole("engine.maxConcurrency") as usize,
+        interval: options.rate.or(by_setting).unwrap_or_default(),
+        opening_lap: settings.is_on("schedule.openingLap"),
+    }
+}
+
+fn untested_by_series(inputs: &Inputs, tally: &Tally) -> Vec<Skipped> {
+    let (generator, operations) = (&inputs.generator, &inputs.document.api.operations);
+    let mut untested = vec![];
+    for &creation in generator
+        .testable
+        .iter()
+        .filter(|_| inputs.plan.strategies.iter().any(|strategy| strategy.kind == Kind::Sequences))
+    {
+        for subject in
+            generator.series_subjects(creation).into_iter().filter(|subject| !tally.was_in_a_series(*subject))
+        {
+            let reason = format!("no series got a subject for it from {}", operations[creation].name);
+            untested.push(Skipped { operation: operations[subject].name.to_string(), reason });
+        }
+    }
+    untested
+}
+
+fn explain(ending: Ending, address: &Address, inputs: &Inputs) -> Option<(Exit, String)> {
+    let url = address.base.url();
+    Some(match ending {
+        Ending::Interrupted => return None,
+        Ending::Silent(reason) if reason.is_empty() => {
+            (Exit::NothingTested, "the budget ran out before a request was sent; give a longer --budget".into())
+        }
+        Ending::Silent(reason) => (
+            Exit::NothingTested,
+            format!("no reply came from {url}: {reason}\ncheck that the API is running, and that --url is its address"),
+        ),
+        Ending::Barren(reason) => (
+            Exit::NothingTested,
+            format!("no request could be built: {reason}\nend the strategy's sources with `- source: random`"),
+        ),
+        Ending::Unauthorised if inputs.credentials.is_empty() => {
+            (Exit::EndedByApi, "the API answered 401 to every operation; give credentials with --auth or -H".into())
+        }
+        Ending::Unauthorised => (
+            Exit::EndedByApi,
+            "the API answered 401 to every operation; check the credentials given with --auth or -H".into(),
+        ),
+        Ending::Gone { reason, in_flight } if in_flight.is_empty() => {
+            (Exit::EndedByApi, format!("{url} stopped answering: {reason}"))
+        }
+        Ending::Gone { reason, in_flight } => (
+            Exit::EndedByApi,
+            format!("{url} stopped answering: {reason}\nthese requests were in flight:\n{}", in_flight.join("\n")),
+        ),
+    })
+}

@@ -1,0 +1,27 @@
+//! Reading what the user names, never past the size limit.
+
+use std::io::Read;
+use std::path::Path;
+
+use restest_document::text::{MOST_BYTES, Parsed, Problem, RepeatedKeys};
+
+/// One byte past the limit is enough for the parser to refuse it.
+pub fn bounded(reader: impl Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = vec![];
+    reader.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, String> {
+    std::fs::File::open(path).and_then(bounded).map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => "there is no such file; check the path".into(),
+        std::io::ErrorKind::IsADirectory => "it is a folder; name a file in it".into(),
+        _ => format!("it can't be read: {error}"),
+    })
+}
+
+/// A plan, a dictionary, a settings file or a plugin's config.
+pub fn parsed(path: &Path) -> Result<Parsed, Problem> {
+    let name = path.display().to_string();
+    Parsed::new(&name, read(path).map_err(|why| Problem::new(&name, None, why))?, RepeatedKeys::Refuse)
+}

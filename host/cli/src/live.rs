@@ -1,0 +1,128 @@
+//! What is shown while a run goes on: a progress bar on a terminal, plain lines in a pipe.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use restest_plugin_api::{Event, Listener, Severity};
+use restest_report::{finding_line, plural};
+
+use crate::console;
+
+const SECONDS_BETWEEN_LINES: f64 = 10.0;
+const SECONDS_BETWEEN_REDRAWS: f64 = 0.1;
+/// Past these, findings are only counted until the summary.
+const MOST_ERRORS_SHOWN: u64 = 100;
+const MOST_WARNINGS_SHOWN: u64 = 20;
+
+pub struct Live {
+    bar: Option<ProgressBar>,
+    budget: Duration,
+    operations: usize,
+    reached: std::collections::HashSet<Arc<str>>,
+    requests: u64,
+    errors: u64,
+    warnings: u64,
+    shown_at: f64,
+    /// The time and count from which the rate is taken.
+    window: [(f64, u64); 2],
+}
+
+impl Live {
+    pub fn new(began: Instant, budget: Duration, operations: usize) -> Self {
+        let is_interactive =
+            std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let bar = is_interactive.then(|| {
+            let progress = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+                let (elapsed, width) = (began.elapsed().min(budget), 12);
+                let done = (elapsed.div_duration_f64(budget) * width as f64) as usize;
+                let _ = write!(
+                    out,
+                    "{}{} {}/{} s",
+                    "█".repeat(done),
+                    "░".repeat(width - done),
+                    elapsed.as_secs(),
+                    budget.as_secs_f64().ceil()
+                );
+            };
+            let style = ProgressStyle::with_template("{budget} {wide_msg}")
+                .expect("a fixed template")
+                .with_key("budget", progress);
+            let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout()).with_style(style);
+            bar.enable_steady_tick(Duration::from_secs_f64(SECONDS_BETWEEN_REDRAWS));
+            bar
+        });
+        Self {
+            bar,
+            budget,
+            operations,
+            reached: Default::default(),
+            requests: 0,
+            errors: 0,
+            warnings: 0,
+            shown_at: 0.0,
+            window: [(0.0, 0); 2],
+        }
+    }
+
+    fn show_progress(&mut self, now: f64) {
+        if now > self.window[1].0 + 1.0 {
+            self.window = [self.window[1], (now, self.requests)];
+        }
+        let rate = (self.requests - self.window[0].1) as f64 / (now - self.window[0].0).max(0.001);
+        let (errors, warnings) = (plural(self.errors, "error"), plural(self.warnings, "warning"));
+        let status =
+            format!("{rate:.0} req/s, {}/{} reached, {errors}, {warnings}", self.reached.len(), self.operations);
+        match &self.bar {
+            Some(bar) => bar.set_message(status),
+            None => _ = console::line(&format!("{now:.0} of {:.0} s: {status}", self.budget.as_secs_f64())),
+        }
+        self.shown_at = now;
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+impl Listener for Live {
+    fn hear(&mut self, event: &Event) {
+        match event {
+            Event::Interaction(interaction) => {
+                self.requests += 1;
+                if interaction.accepted() && !self.reached.contains(&interaction.case.operation) {
+                    self.reached.insert(interaction.case.operation.clone());
+                }
+                if interaction.done_at
+                    > self.shown_at + if self.bar.is_some() { SECONDS_BETWEEN_REDRAWS } else { SECONDS_BETWEEN_LINES }
+                {
+                    self.show_progress(interaction.done_at);
+                }
+            }
+            Event::Finding { finding, .. } => {
+                let is_error = finding.severity == Severity::Error;
+                let (count, most) = if is_error {
+                    (&mut self.errors, MOST_ERRORS_SHOWN)
+                } else {
+                    (&mut self.warnings, MOST_WARNINGS_SHOWN)
+                };
+                *count += 1;
+                let line = finding_line(
+                    finding.severity,
+                    &finding.kind,
+                    finding.operation.as_deref().unwrap_or_default(),
+                    &finding.message,
+                ) + "\n";
+                match &self.bar {
+                    _ if *count > most => {}
+                    Some(bar) => _ = bar.suspend(|| console::print(&line)),
+                    None => _ = console::print(&line),
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! The command line, as typed.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+const EXIT_CODES: &str = "Exit codes:
+  0  no error was found (there may be warnings)
+  1  at least one error was found
+  2  a wrong command line or an unusable file; nothing was sent
+  3  nothing was tested
+  4  restest failed, or an oracle plugin left replies unjudged
+  5  the API refused every request with 401, or stopped answering";
+
+/// Tests a REST API from its OpenAPI document, and reports each fault once.
+#[derive(Parser)]
+#[command(
+    name = "restest",
+    version,
+    after_help = "Start with `restest demo`, then `restest run openapi.yaml --url http://localhost:8080`."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Test an API for a time budget. It creates, changes and deletes data
+    #[command(after_help = EXIT_CODES)]
+    Run(Run),
+    /// Test the built-in sample API for a few seconds
+    Demo(Demo),
+    /// Say which operations can be tested, and what is wrong with the files given. Sends nothing
+    Check(Check),
+    /// Print the requests that would be sent, as lines of JSON. Sends nothing
+    Sample(Sample),
+    /// Send an earlier run's findings again, and say which are still there
+    Replay(Replay),
+    /// Judge a stored run again, with today's oracles and any plugins. Sends nothing
+    Recheck(Recheck),
+    /// Write, examine and pack plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+    /// Print the version
+    Version,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The OpenAPI document: a file, a URL, or - for standard input
+    #[arg(required_unless_present_any = ["print_campaign", "print_settings"])]
+    pub document: Option<String>,
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    #[command(flatten)]
+    pub access: Access,
+    /// How long to test: 500ms, 30s, 5m, 2h [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
+    pub budget: Option<Duration>,
+    /// Stop after exactly this many requests, if the budget lasts that long
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_requests: Option<u64>,
+    /// Never send faster than this: 20/s, 300/m
+    #[arg(long, value_name = "N/s|N/m", value_parser = interval)]
+    pub rate: Option<Duration>,
+    /// Where the reports go
+    #[arg(long, value_name = "DIR", default_value = "restest-out")]
+    pub out: PathBuf,
+    /// Keep every interaction in run.sqlite, for `recheck` and `replay --all`
+    #[arg(long)]
+    pub store: bool,
+    /// Print the plan and stop
+    #[arg(long, visible_alias = "print-plan")]
+    pub print_campaign: bool,
+    /// Print the settings and stop
+    #[arg(long)]
+    pub print_settings: bool,
+    #[command(flatten)]
+    pub generation: Generation,
+}
+
+#[derive(Args, Default)]
+pub struct Access {
+    /// Where the API is. Without a path it keeps the document's base path
+    #[arg(long, value_name = "BASE")]
+    pub url: Option<String>,
+    /// A credential: KEY, SCHEME=KEY, header:NAME=V, query:NAME=V or cookie:NAME=V. Adds to $RESTEST_AUTH
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
+    pub auth: Vec<String>,
+    /// A header to send with every request
+    #[arg(short = 'H', long = "header", value_name = "'Name: value'")]
+    pub headers: Vec<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "What to send")]
+pub struct Generation {
+    /// Fixes every random choice [default: drawn, and printed]
+    #[arg(long, value_name = "N", value_parser = seed, allow_negative_numbers = true)]
+    pub seed: Option<u64>,
+    /// The plan: strategies, their sources, and which operations to call
+    #[arg(long, visible_alias = "plan", value_name = "FILE")]
+    pub campaign: Option<PathBuf>,
+    /// A file of your own values, or a folder of them
+    #[arg(long, value_name = "PATH")]
+    pub dictionary: Vec<PathBuf>,
+    /// Only these operations: an id, tag:NAME or 'METHOD /path', with * for any text
+    #[arg(long, value_name = "PATTERN")]
+    pub include: Vec<String>,
+    /// Never these operations
+    #[arg(long, value_name = "PATTERN")]
+    pub exclude: Vec<String>,
+    #[command(flatten)]
+    pub plugins: Plugins,
+    #[command(flatten)]
+    pub settings: SettingsOptions,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Plugins")]
+pub struct Plugins {
+    /// A WebAssembly component, or a native library
+    #[arg(long, value_name = "FILE")]
+    pub plugin: Vec<PathBuf>,
+    /// A program that speaks the plugin protocol. No shell runs it
+    #[arg(long, value_name = "CMD")]
+    pub plugin_cmd: Vec<String>,
+    /// YAML or JSON for the plugin whose file has the stem NAME. With one plugin, NAME= may be left out
+    #[arg(long, value_name = "NAME=FILE")]
+    pub plugin_config: Vec<String>,
+    /// Let --plugin load a native library, which has no sandbox
+    #[arg(long)]
+    pub allow_native: bool,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Settings")]
+pub struct SettingsOptions {
+    /// A YAML file of settings
+    #[arg(long, value_name = "FILE")]
+    pub settings: Option<PathBuf>,
+    /// One setting; beats the environment and the file
+    #[arg(long, value_name = "GROUP.KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// Only serve the sample API, until interrupted
+    #[arg(long)]
+    pub serve: bool,
+    /// Use its twin, which has no faults
+    #[arg(long)]
+    pub correct: bool,
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    pub port: u16,
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The OpenAPI document: a file, a URL, or - for standard input
+    pub document: String,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
+    pub generation: Generation,
+}
+
+#[derive(Args)]
+pub struct Sample {
+    /// The OpenAPI document: a file, a URL, or - for standard input
+    pub document: String,
+    /// How many requests for each operation
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub count: u64,
+    /// The plan's strategy to use [default: its first nominal one]
+    #[arg(long, value_name = "NAME")]
+    pub strategy: Option<String>,
+    #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
+    pub generation: Generation,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// The --out folder of the earlier run
+    pub dir: PathBuf,
+    /// Only this finding
+    #[arg(long, value_name = "ID", conflicts_with = "all")]
+    pub finding: Option<String>,
+    /// Send a whole stored run again, in order
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
+    pub plugins: Plugins,
+    #[command(flatten)]
+    pub settings: SettingsOptions,
+}
+
+#[derive(Args)]
+pub struct Recheck {
+    /// The --out folder of a run made with --store
+    pub dir: PathBuf,
+    /// Where the reports go
+    #[arg(long, value_name = "DIR", default_value = "restest-out")]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub plugins: Plugins,
+    #[command(flatten)]
+    pub settings: SettingsOptions,
+}
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// Write a plugin that works at once
+    New {
+        #[arg(long, value_enum)]
+        lang: Language,
+        /// A new or empty folder; the plugin takes its name
+        dir: PathBuf,
+    },
+    /// Print what a plugin provides
+    Inspect(OnePlugin),
+    /// Check a plugin against the protocol, and show its answers for a document
+    Test {
+        #[command(flatten)]
+        plugin: OnePlugin,
+        /// The OpenAPI document to ask about [default: the demo's]
+        #[arg(long)]
+        document: Option<String>,
+    },
+    /// Put a config inside a component, and name it after the output file
+    Pack {
+        /// The .wasm file
+        component: PathBuf,
+        /// YAML or JSON
+        config: PathBuf,
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Print the JSON Schema of the protocol's messages
+    Schema,
+}
+
+#[derive(Args)]
+pub struct OnePlugin {
+    /// A component or a library; for a program, use --plugin-cmd
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub plugins: Plugins,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Language {
+    Rust,
+    Python,
+    Js,
+}
+
+const LONGEST: Duration = Duration::from_secs(366 * 86_400);
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let written = text.trim().parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
+    let duration = written.or_else(|| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok());
+    duration
+        .filter(|duration| !duration.is_zero() && *duration <= LONGEST)
+        .ok_or_else(|| "write a time above zero and under a year, such as 500ms, 30s, 5m, 2h or PT1M30S".into())
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    let parse = || {
+        let (count, unit) = text.split_once('/')?;
+        let seconds = [("s", 1.0), ("m", 60.0)].into_iter().find(|(known, _)| *known == unit)?.1;
+        Duration::try_from_secs_f64(seconds / count.parse::<f64>().ok()?).ok()
+    };
+    parse().ok_or_else(|| "write a number above zero per second or minute, such as 20/s or 300/m".into())
+}
+
+/// A negative seed, as other tools print them, stands for the same 64 bits.
+fn seed(text: &str) -> Result<u64, String> {
+    text.parse()
+        .or_else(|_| text.parse().map(i64::cast_unsigned))
+        .map_err(|_| "write a whole number that fits in 64 bits".into())
+}

@@ -1,0 +1,56 @@
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::{Client, ClientBuilder};
+use url::{Host, Url};
+
+/// How connections are made and how much is read.
+#[derive(Clone, Debug)]
+pub struct Transport {
+    pub connect_timeout: Duration,
+    /// For the whole reply.
+    pub read_timeout: Duration,
+    pub most_body_bytes: usize,
+    pub user_agent: String,
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+impl Transport {
+    pub(crate) fn client(
+        &self,
+        url: &Url,
+        adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+    ) -> Result<Client, String> {
+        let mut builder = Client::builder()
+            .user_agent(&self.user_agent)
+            .connect_timeout(self.connect_timeout)
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never());
+        // Proxy variables would otherwise catch loopback too.
+        if is_loopback(url) {
+            builder = builder.no_proxy();
+        }
+        // Reading the system's certificates takes time, and fails in a container that has none.
+        if url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+        adjust(builder).build().map_err(|error| format!("the HTTP client can't be set up: {}", root_cause(&error)))
+    }
+}
+
+/// The innermost error says what happened; the outer ones repeat the URL, which may hold a secret.
+pub(crate) fn root_cause(error: &reqwest::Error) -> String {
+    let mut cause: &dyn Error = error;
+    while let Some(inner) = cause.source() {
+        cause = inner;
+    }
+    cause.to_string()
+}

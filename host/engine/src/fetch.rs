@@ -1,0 +1,65 @@
+//! Fetches a document, or a file that it refers to.
+
+use std::time::{Duration, Instant};
+
+use reqwest::redirect::Policy;
+use restest_document::text::MOST_BYTES;
+use restest_plugin_api::Request;
+use url::Url;
+
+use crate::client::root_cause;
+use crate::{Credentials, Transport};
+
+const BETWEEN_TRIES: Duration = Duration::from_millis(250);
+const MOST_REDIRECTS: usize = 5;
+
+/// Tries each set of credentials until one isn't refused. A service that is still starting is asked again until `deadline`.
+pub async fn fetch(
+    url: &Url,
+    credentials: &[Credentials],
+    transport: &Transport,
+    deadline: Instant,
+) -> Result<Vec<u8>, String> {
+    let origin = url.origin();
+    let within_origin = Policy::custom(move |attempt| {
+        match attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+            true => attempt.follow(),
+            false => attempt.stop(),
+        }
+    });
+    let client = transport.client(url, |builder| builder.redirect(within_origin).timeout(transport.read_timeout))?;
+    let (none, mut untried) = (Credentials::default(), credentials.iter());
+    let mut given = untried.next().unwrap_or(&none);
+    loop {
+        let mut request = Request::default();
+        (request.method, request.url, request.headers) = ("GET".into(), url.to_string(), given.headers.clone());
+        request.headers.push(("accept".into(), "application/json, application/yaml;q=0.9, */*;q=0.8".into()));
+        let prepared =
+            crate::send::build(&request, &given.for_operation(None)).ok_or("the request can't be written as HTTP")?;
+        let mut reply = client.execute(prepared).await.map_err(|error| root_cause(&error))?;
+        let status = reply.status();
+        match status.as_u16() {
+            200..=299 => {
+                let mut bytes = vec![];
+                while let Some(chunk) =
+                    reply.chunk().await.map_err(|error| root_cause(&error))?.filter(|_| bytes.len() <= MOST_BYTES)
+                {
+                    bytes.extend_from_slice(&chunk);
+                }
+                return Ok(bytes);
+            }
+            502..=504 if Instant::now() + BETWEEN_TRIES < deadline => tokio::time::sleep(BETWEEN_TRIES).await,
+            401 | 403 => {
+                given = untried.next().ok_or_else(|| {
+                    format!("it answered {status}; give credentials with `-H` or `--auth header:NAME=VALUE`")
+                })?
+            }
+            300..=399 => {
+                return Err(format!(
+                    "it answered {status}, a redirect to another origin; give the document's own address"
+                ));
+            }
+            _ => return Err(format!("it answered {status}")),
+        }
+    }
+}

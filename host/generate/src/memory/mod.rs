@@ -1,0 +1,139 @@
+//! What the run has seen: bounded indexes, filled by listening to the event stream.
+
+mod addresses;
+mod bounded;
+mod experience;
+mod harvest;
+mod leads;
+mod records;
+mod references;
+mod resources;
+mod things;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use restest_document::Api;
+use restest_plugin_api::{Event, Intent, Interaction, Listener, Purpose};
+
+pub use harvest::{identifier_in, location_path};
+pub use resources::Role;
+
+use crate::learn::Lessons;
+
+pub type SharedMemory = Rc<RefCell<Memory>>;
+
+pub struct Memory {
+    pub api: Arc<Api>,
+    pub resources: resources::Resources,
+    pub experience: experience::Experience,
+    pub lessons: Lessons,
+    things: things::Things,
+    records: records::Records,
+    /// The leads of each place outside the path, by operation.
+    leads: Vec<foldhash::HashMap<String, Rc<[leads::Lead]>>>,
+    /// When the latest interaction finished.
+    now: f64,
+}
+
+/// How an operation's chances stand, for the scheduler.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Outlook {
+    /// From 0 to 1: how well its path can be filled.
+    pub readiness: f64,
+    /// Grows whenever something that it may have been waiting for turns up.
+    pub news: u64,
+    /// It may make something that other operations lack.
+    pub needed: bool,
+    /// Success takes away things that other operations need.
+    pub destructive: bool,
+    /// Grows with how much of its request there is to vary; 1 is ordinary.
+    pub variety: f64,
+}
+
+impl Memory {
+    pub fn new(api: Arc<Api>) -> Self {
+        let (resources, count) = (resources::Resources::new(&api), api.operations.len());
+        Self {
+            things: things::Things::new(resources.kinds.len()),
+            records: records::Records::default(),
+            experience: experience::Experience::new(count),
+            lessons: Lessons::new(count),
+            leads: vec![Default::default(); count],
+            now: 0.0,
+            resources,
+            api,
+        }
+    }
+
+    pub fn has_heard(&self) -> bool {
+        self.now > 0.0
+    }
+
+    pub fn outlook(&self, operation: usize) -> Outlook {
+        let about = &self.resources.operations[operation];
+        let has_things = |kind: &usize| !self.things.of(*kind).is_empty();
+        let has_leads = |kind: &usize| {
+            self.resources.kinds[*kind].leads.iter().any(|lead| lead.is_direct && self.records.has(&lead.pool))
+        };
+        let readiness = match about.chain.split_last() {
+            Some((last, _)) if has_things(last) => 1.0,
+            Some((_, parents))
+                if !parents.iter().all(|kind| has_things(kind) || has_leads(kind)) && parents.len() > 1 =>
+            {
+                0.03
+            }
+            Some((last, _)) if has_leads(last) || about.names_its_subject => 0.7,
+            Some(_) => 0.2,
+            None => 1.0,
+        };
+        let scarce = |kind: &usize| self.things.of(*kind).len() < 3;
+        Outlook {
+            readiness,
+            variety: about.variety,
+            news: self.lessons.news(operation)
+                + about.chain.last().map_or(0, |kind| self.things.news(*kind) + u64::from(has_leads(kind))),
+            needed: about.makes.iter().any(scarce),
+            destructive: about.role == Role::Delete
+                && about.removes.iter().any(|kind| self.resources.kinds[*kind].dependants > 3),
+        }
+    }
+
+    fn listen(&mut self, operation: usize, interaction: &Interaction) {
+        let case = &interaction.case;
+        if interaction.purpose != Purpose::Test || case.series.is_some() {
+            // A series' subject is its own: ordinary requests would disturb it.
+            if case.series.as_ref().is_some_and(|step| step.step == 1) && interaction.accepted() {
+                self.shun_subject(operation, interaction);
+            }
+            return self.note_removal(operation, interaction);
+        }
+        if case.change.is_some() || case.intent == Intent::Pushing {
+            return self.note_removal(operation, interaction);
+        }
+        let was_reached = self.experience.is_reached(operation);
+        self.experience.hear(operation, interaction);
+        self.judge_address(operation, interaction, was_reached);
+        if !interaction.accepted() {
+            self.lessons.hear(&self.api, operation, interaction, &|noun| self.resources.knows(noun));
+        } else if self.resources.operations[operation].role == Role::Delete {
+            self.note_removal(operation, interaction);
+        } else {
+            self.harvest(operation, interaction);
+        }
+    }
+}
+
+impl Listener for Memory {
+    fn hear(&mut self, event: &Event) {
+        let Event::Interaction(interaction) = event else { return };
+        // A 429 says nothing about the input.
+        if let (Some(operation), Some(..=428 | 430..)) =
+            (self.api.position(&interaction.case.operation), interaction.status())
+        {
+            self.now = interaction.done_at.max(f64::MIN_POSITIVE);
+            self.listen(operation, interaction);
+        }
+    }
+}

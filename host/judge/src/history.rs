@@ -1,0 +1,112 @@
+//! The recent interactions that a finding's earlier steps may be, within a bounded size.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use restest_plugin_api::{Interaction, Purpose};
+
+const HALF_BYTES: usize = 4 << 20;
+const CONTROLS_PER_OPERATION: usize = 4;
+const MOST_CONTROL_BYTES: usize = 128 << 10;
+const MOST_PARENTS: usize = 6;
+
+/// Forgets what was least recently used, half at a time.
+#[derive(Default)]
+struct Shelf {
+    newer: HashMap<u64, Arc<Interaction>>,
+    older: HashMap<u64, Arc<Interaction>>,
+    bytes: usize,
+}
+
+/// Roughly, with its parsed reply.
+fn size(interaction: &Interaction) -> usize {
+    let sent = interaction.request.body.as_ref().map_or(0, |body| body.len());
+    2_500 + 3 * sent + 5 * interaction.response.as_ref().map_or(0, |response| response.body.len())
+}
+
+impl Shelf {
+    fn put(&mut self, interaction: Arc<Interaction>) {
+        if self.bytes > HALF_BYTES {
+            std::mem::swap(&mut self.newer, &mut self.older);
+            self.newer.clear();
+            self.bytes = 0;
+        }
+        self.bytes += size(&interaction);
+        self.newer.insert(interaction.id, interaction);
+    }
+
+    fn get(&self, id: u64) -> Option<&Arc<Interaction>> {
+        self.newer.get(&id).or_else(|| self.older.get(&id))
+    }
+}
+
+#[derive(Default)]
+pub struct History {
+    recent: Shelf,
+    /// Those that later requests have drawn on, and the steps of series.
+    used: Shelf,
+    /// Each operation's latest acceptances, since a rare one may be mutated long after.
+    accepted: HashMap<Arc<str>, VecDeque<Arc<Interaction>>>,
+}
+
+impl History {
+    pub fn add(&mut self, interaction: &Arc<Interaction>) {
+        let case = &interaction.case;
+        for id in sources(interaction).chain(case.change.as_ref().and_then(|change| change.of)) {
+            if let Some(source) = self.get(id, &case.operation).filter(|_| !self.used.newer.contains_key(&id)).cloned()
+            {
+                self.used.put(source);
+            }
+        }
+        if interaction.accepted()
+            && interaction.purpose == Purpose::Test
+            && case.change.is_none()
+            && size(interaction) < MOST_CONTROL_BYTES
+        {
+            let latest = self.accepted.entry(case.operation.clone()).or_default();
+            latest.truncate(CONTROLS_PER_OPERATION - 1);
+            latest.push_front(interaction.clone());
+        }
+        if interaction.purpose == Purpose::Test { &mut self.recent } else { &mut self.used }.put(interaction.clone());
+    }
+
+    fn get(&self, id: u64, operation: &str) -> Option<&Arc<Interaction>> {
+        self.used
+            .get(id)
+            .or_else(|| self.recent.get(id))
+            .or_else(|| self.accepted.get(operation)?.iter().find(|known| known.id == id))
+    }
+
+    /// An interaction, after those that it rests on and the writes that made what any of them refer to.
+    pub fn steps(&self, last: &Arc<Interaction>, related: &[u64]) -> Vec<Arc<Interaction>> {
+        let known = |id: u64| self.get(id, &last.case.operation).filter(|found| found.id != last.id);
+        let mut steps: BTreeMap<u64, Arc<Interaction>> =
+            related.iter().filter_map(|id| known(*id)).map(|step| (step.id, step.clone())).collect();
+        let mut wanted: VecDeque<u64> = steps.values().chain([last]).flat_map(|step| sources(step)).collect();
+        let most = steps.len() + MOST_PARENTS;
+        while let Some(id) = wanted.pop_front().filter(|_| steps.len() < most) {
+            let is_write = |step: &&Arc<Interaction>| {
+                matches!(step.case.method(), "POST" | "PUT") && !step.json().is_some_and(|json| json.is_array())
+            };
+            if let Some(write) = known(id).filter(is_write).filter(|_| !steps.contains_key(&id)) {
+                wanted.extend(sources(write));
+                steps.insert(id, write.clone());
+            }
+        }
+        steps.into_values().chain([last.clone()]).collect()
+    }
+}
+
+/// The interactions that a case took identifiers from. A borrowed title or colour needs no earlier step.
+fn sources(interaction: &Interaction) -> impl Iterator<Item = u64> {
+    let case = &interaction.case;
+    let is_identifier = |place: &str| {
+        let is_in_path = case.parameter(restest_plugin_api::Location::Path, place).is_some();
+        is_in_path
+            || ["id", "ids", "Id", "Ids", "ID", "IDs"]
+                .iter()
+                .any(|ending| place.trim_end_matches("[]").ends_with(ending))
+    };
+    case.origins.iter().filter_map(move |(place, origin)| origin.interaction.filter(|_| is_identifier(place)))
+}

@@ -1,0 +1,15 @@
+//! The built-in oracles, and the grouping of what they see into findings. Internal to restest; it does no I/O.
+//!
+//! All that it concludes follows from the interactions alone, so a stored run judged again gives the same findings.
+
+mod causes;
+mod history;
+mod judge;
+mod kinds;
+mod ledger;
+mod oracles;
+
+pub use causes::{masked, message_of};
+pub use judge::{Judge, Level, Outcome, PluginOracle, Unchecked};
+pub use kinds::kind_names;
+pub use ledger::{Fault, Suspicion};

@@ -1,0 +1,54 @@
+//! Statuses and content types that the document doesn't list.
+
+use std::sync::Arc;
+
+use restest_document::{Api, essence};
+use restest_plugin_api::{Intent, Interaction, Oracle, Response};
+
+use super::Verdict;
+use crate::kinds::{UNDECLARED_CONTENT_TYPE, UNDECLARED_STATUS};
+
+pub struct Declared(pub Arc<Api>);
+
+/// The reply, if it is one that the document can be held to.
+pub fn documented(interaction: &Interaction) -> Option<&Response> {
+    let case = &interaction.case;
+    let borrows = || case.origins.values().any(|origin| origin.interaction.is_some());
+    interaction.response.as_ref().filter(|response| match response.status {
+        _ if case.address.is_some() => false,
+        // These come from whatever stands in front of the API, as often as not.
+        413 | 414 | 429 | 431 | 500..=599 => false,
+        // A borrowed thing may have gone since; an awkward path may never have reached the operation.
+        404 => !borrows() && case.intent != Intent::Pushing && case.change.is_none(),
+        _ => true,
+    })
+}
+
+impl Oracle for Declared {
+    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+        let case = &interaction.case;
+        let (Some(response), Some(operation)) = (documented(interaction), self.0.operation(&case.operation)) else {
+            return Ok(vec![]);
+        };
+        let status = response.status;
+        let Some(reply) = operation.reply(status) else {
+            let was_provoked = case.change.is_some() || case.intent == Intent::Pushing;
+            let is_fair = operation.replies.is_empty() || (was_provoked && (300..500).contains(&status));
+            let finding = || {
+                UNDECLARED_STATUS
+                    .finding(format!("answered {status}, which the document doesn't list"), status.to_string())
+            };
+            return Ok(Vec::from_iter((!is_fair).then(finding)));
+        };
+        let sent = response.header("content-type").unwrap_or_default();
+        if response.body.is_empty() || reply.content.is_empty() || reply.content_for(sent).is_some() {
+            return Ok(vec![]);
+        }
+        let listed: Vec<&str> = reply.content.iter().map(|content| content.essence.as_str()).collect();
+        let sent = if sent.is_empty() { "no content type".into() } else { essence(sent) };
+        Ok(vec![
+            UNDECLARED_CONTENT_TYPE
+                .finding(format!("answered {status} with {sent}; the document lists {}", listed.join(", ")), sent),
+        ])
+    }
+}

@@ -1,0 +1,36 @@
+//! Replies that RFC 9110 rules out whatever the document says. A rule's number is its cause.
+
+use restest_plugin_api::{Interaction, Oracle};
+
+use super::Verdict;
+use crate::kinds::HTTP_SEMANTICS;
+
+pub struct HttpSemantics;
+
+/// The IANA registry, and 418, which it reserves.
+fn is_registered(status: u16) -> bool {
+    matches!(status, 100..=104 | 200..=208 | 226 | 300..=305 | 307 | 308 | 400..=418 | 421..=426 | 428 | 429 | 431 | 451 | 500..=508 | 510 | 511)
+}
+
+impl Oracle for HttpSemantics {
+    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+        let Some(response) = &interaction.response else { return Ok(vec![]) };
+        let request = &interaction.request;
+        let lacks = |header| response.header(header).is_none();
+        let had_no_body = request.body.is_none();
+        let (code, what) = match (response.status, request.method.as_str()) {
+            (status, _) if !is_registered(status) => (101, "which is not a registered status"),
+            (201, "DELETE") => (102, "Created, to a DELETE"),
+            (201, "GET") => (103, "Created, to a GET"),
+            (201, "PATCH") => (104, "Created, to a PATCH"),
+            (413, _) if had_no_body => (106, "Content Too Large, though no body was sent"),
+            (415, _) if had_no_body => (107, "Unsupported Media Type, though no body was sent"),
+            (304, method) if method != "GET" && method != "HEAD" => (108, "Not Modified, to other than GET or HEAD"),
+            (401, _) if lacks("www-authenticate") => (109, "without a WWW-Authenticate header"),
+            (405, _) if lacks("allow") => (110, "without an Allow header"),
+            (426, _) if lacks("upgrade") => (112, "without an Upgrade header"),
+            _ => return Ok(vec![]),
+        };
+        Ok(vec![HTTP_SEMANTICS.finding(format!("answered {}, {what}", response.status), code.to_string())])
+    }
+}

@@ -1,0 +1,30 @@
+//! The built-in oracles, on the same trait as a plugin's.
+
+mod declared;
+mod http;
+mod inputs;
+mod no_reply;
+mod schema;
+mod series;
+mod server_errors;
+mod traces;
+
+use std::sync::Arc;
+
+use restest_document::Api;
+use restest_plugin_api::{Finding, Oracle, Unjudged};
+
+type Verdict = Result<Vec<Finding>, Unjudged>;
+
+pub fn built_in(api: &Arc<Api>) -> Vec<Box<dyn Oracle + Send>> {
+    vec![
+        Box::new(server_errors::ServerErrors::default()),
+        Box::new(no_reply::NoReply::default()),
+        Box::new(inputs::Inputs),
+        Box::new(declared::Declared(api.clone())),
+        Box::new(schema::ReplySchema(api.clone())),
+        Box::new(http::HttpSemantics),
+        Box::new(traces::StackTraces),
+        Box::new(series::SeriesOracle::new(api.clone())),
+    ]
+}

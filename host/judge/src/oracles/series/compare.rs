@@ -1,0 +1,179 @@
+//! Compares replies with each other and with what was written, leaving out what proves nothing.
+
+use restest_document::Api;
+use restest_document::schema::{Decimal, SchemaId, Side, same};
+use restest_document::text::shortened;
+use restest_plugin_api::{HIDDEN, Interaction, Value};
+use restest_wire::text_of;
+
+/// Members that servers manage, even when a client may send them.
+const MANAGED: [&str; 12] = [
+    "id",
+    "created",
+    "updated",
+    "modified",
+    "version",
+    "revision",
+    "etag",
+    "timestamp",
+    "password",
+    "secret",
+    "token",
+    "url",
+];
+
+pub struct Difference {
+    pub place: String,
+    pub before: String,
+    pub after: String,
+}
+
+fn difference(place: &str, before: Option<&Value>, after: Option<&Value>) -> Difference {
+    let shown =
+        |value: Option<&Value>| value.map_or_else(|| "nothing".into(), |value| shortened(&value.to_string(), 60));
+    Difference { place: place.trim_start_matches('.').into(), before: shown(before), after: shown(after) }
+}
+
+type Differs<'a> = dyn FnMut(&str, Option<&Value>, Option<&Value>) + 'a;
+
+/// Calls `differs` for each place where two values differ. The order of a list's elements doesn't count.
+fn walk(place: &str, a: Option<&Value>, b: Option<&Value>, differs: &mut Differs<'_>) {
+    match (a, b) {
+        (Some(Value::Object(a)), Some(Value::Object(b))) => {
+            for name in a.keys().chain(b.keys().filter(|name| !a.contains_key(*name))) {
+                walk(&format!("{place}.{name}"), a.get(name), b.get(name), differs);
+            }
+        }
+        (Some(Value::Array(a)), Some(Value::Array(b))) if a.len() == b.len() => {
+            if !a.iter().all(|item| b.iter().any(|other| same(item, other))) {
+                a.iter().zip(b).for_each(|(a, b)| walk(&format!("{place}[]"), Some(a), Some(b), differs));
+            }
+        }
+        (Some(a), Some(b)) if same(a, b) => {}
+        _ => differs(place, a, b),
+    }
+}
+
+/// The places that differ between two plain reads in a row.
+pub fn self_changing(first: &Interaction, second: &Interaction) -> Vec<String> {
+    let mut places = vec![];
+    walk("", first.json(), second.json(), &mut |place, _, _| places.push(place.into()));
+    places
+}
+
+/// What differs between two JSON replies, outside `ignored`. Given the bodies that were `written`, times, counters
+/// and tokens that none of them wrote are left out too.
+pub fn changes(
+    before: &Interaction,
+    after: &Interaction,
+    ignored: &[String],
+    written: Option<&[&Value]>,
+) -> Option<Vec<Difference>> {
+    fn has_member(value: &Value, name: &str) -> bool {
+        value.as_object().is_some_and(|members| {
+            members.contains_key(name) || members.values().any(|member| has_member(member, name))
+        })
+    }
+    let mut found = vec![];
+    walk("", Some(before.json()?), Some(after.json()?), &mut |place, a, b| {
+        let name = place.rsplit('.').next().unwrap_or_default().trim_end_matches("[]");
+        let is_tally = |value: Option<&Value>| value.is_some_and(|value| value.is_number() || instant(value).is_some());
+        let is_bookkeeping = |written: &[&Value]| {
+            is_managed(name) || (is_tally(b) && !written.iter().any(|body| has_member(body, name)))
+        };
+        // An object of another kind inside the reply, such as its owner, has a life of its own.
+        let is_embedded = || place.rsplit_once('.').is_some_and(|(holder, _)| is_other_thing(after.json(), holder));
+        if !ignored.iter().any(|known| known == place)
+            && !written.is_some_and(|written| is_bookkeeping(written) || is_embedded())
+        {
+            found.push(difference(place, a, b));
+        }
+    });
+    Some(found)
+}
+
+fn is_other_thing(reply: Option<&Value>, holder: &str) -> bool {
+    let mut here = reply;
+    let mut identified = 0;
+    for name in holder.split('.') {
+        here = if name.is_empty() { here } else { here.and_then(|value| value.get(name)) };
+        identified += usize::from(here.is_some_and(|value| value.get("id").is_some()));
+    }
+    identified > 1
+}
+
+fn is_managed(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let is_identifier = lower == "id" || lower.ends_with("_id") || name.ends_with("Id");
+    is_identifier || MANAGED[1..].iter().any(|word| lower.contains(word))
+}
+
+fn instant(value: &Value) -> Option<i64> {
+    let text = value.as_str()?;
+    let civil = || {
+        text.parse::<jiff::civil::DateTime>()
+            .ok()?
+            .to_zoned(jiff::tz::TimeZone::UTC)
+            .ok()
+            .map(|zoned| zoned.timestamp())
+    };
+    text.parse::<jiff::Timestamp>().ok().or_else(civil).map(|instant| instant.as_second())
+}
+
+/// The values that a write sent and a read gives back otherwise.
+pub fn not_read_back(api: &Api, write: &Interaction, read: &Interaction) -> Vec<Difference> {
+    let mut found = vec![];
+    let Some((body, reply)) = write.case.body.as_ref().zip(read.json()) else { return found };
+    let schema = api
+        .operation(&write.case.operation)
+        .and_then(|operation| operation.media(&body.media_type))
+        .map(|media| media.schema);
+    // The reply may have an envelope that the request lacks.
+    let shared = |candidate: &&Value| {
+        body.value.as_object().into_iter().flatten().filter(|(name, _)| candidate.get(name).is_some()).count()
+    };
+    let envelopes =
+        reply.as_object().into_iter().flatten().map(|(_, member)| member).filter(|_| reply.get("id").is_none());
+    let subject = envelopes.chain([reply]).max_by_key(shared).unwrap_or(reply);
+    written(api, "body", schema, &body.value, subject, &mut found);
+    found
+}
+
+fn written(api: &Api, place: &str, schema: Option<SchemaId>, sent: &Value, read: &Value, found: &mut Vec<Difference>) {
+    match (sent, read) {
+        (Value::Object(sent), Value::Object(read)) => {
+            for (name, value) in sent.iter().filter(|(name, _)| !is_managed(name)) {
+                let schema = schema.and_then(|id| api.schemas.member(id, name));
+                let is_hidden = |id: SchemaId| {
+                    api.schemas.is_absent_from(id, Side::Reply) || api.schemas[id].format.as_deref() == Some("password")
+                };
+                if let Some(back) = read.get(name).filter(|_| !schema.is_some_and(is_hidden)) {
+                    written(api, &format!("{place}.{name}"), schema, value, back, found);
+                }
+            }
+        }
+        // A server may sort a list, drop its repeats and add to it; what it holds may come back as objects.
+        (Value::Array(items), Value::Array(back)) => {
+            let is_scalar = |value: &Value| !value.is_object() && !value.is_array();
+            if items.iter().chain(back).all(is_scalar)
+                && !items.iter().all(|item| back.iter().any(|other| is_equivalent(item, other)))
+            {
+                found.push(difference(place, Some(sent), Some(read)));
+            }
+        }
+        // Null asks for the default, and what comes back in another shape is another view of it.
+        (Value::Null | Value::Object(_) | Value::Array(_), _) | (_, Value::Object(_) | Value::Array(_)) => {}
+        _ if is_equivalent(sent, read) => {}
+        _ => found.push(difference(place, Some(sent), Some(read))),
+    }
+}
+
+fn is_equivalent(sent: &Value, read: &Value) -> bool {
+    let (a, b) = (text_of(sent).trim().to_lowercase(), text_of(read).trim().to_lowercase());
+    let numbers = Decimal::loosely(sent).zip(Decimal::loosely(read)).map(|(a, b)| (a.to_f64(), b.to_f64()));
+    a == b
+        || a.is_empty()
+        || [&a, &b].iter().any(|text| text.contains(HIDDEN))
+        || numbers.is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-6)
+        || instant(sent).is_some_and(|at| instant(read) == Some(at))
+}

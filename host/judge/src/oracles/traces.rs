@@ -1,0 +1,41 @@
+use std::sync::LazyLock;
+
+use regex::RegexSet;
+use restest_plugin_api::{Interaction, Oracle};
+
+use super::Verdict;
+use crate::kinds::STACK_TRACE_LEAKED;
+
+/// A frame of each, as plain text or inside a JSON string.
+const FRAMES: [(&str, &str); 8] = [
+    ("Python", r#"File \\?"[^"]+\.py\\?", line [0-9]+"#),
+    ("JVM", r"at [\w$.]+\.[\w$<>]+\([\w$]+\.(java|kt|scala|groovy):[0-9]+\)"),
+    ("JavaScript", r"at ([^()\n]{1,100} \()?(/|file:|node:|[A-Z]:)[^ ()\n]+:[0-9]+:[0-9]+"),
+    ("Go", r"goroutine [0-9]+ \[|\.go:[0-9]+ \+0x"),
+    (".NET", r"at [\w.`<>]+\([^()\n]*\) in [^\n]{1,200}:line [0-9]+"),
+    ("Ruby", r"\.rb:[0-9]+:in [`']"),
+    ("PHP", r"#[0-9]+ [^ \n]+\.php\([0-9]+\)"),
+    ("Rust", r"panicked at [^ \n]+\.rs:[0-9]+"),
+];
+
+pub struct StackTraces;
+
+impl Oracle for StackTraces {
+    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+        static SET: LazyLock<RegexSet> = LazyLock::new(|| {
+            RegexSet::new(FRAMES.map(|(_, frame)| frame.replace(r"\w", "0-9A-Za-z_"))).expect("fixed patterns")
+        });
+        // A success may rightly hold a trace: logs and job results do.
+        let text = interaction
+            .response
+            .as_ref()
+            .filter(|response| response.status >= 400)
+            .and_then(|response| response.body.text.as_deref());
+        let found = text.filter(|text| SET.is_match(text)).and_then(|text| SET.matches(text).into_iter().next());
+        Ok(Vec::from_iter(
+            found.map(|found| {
+                STACK_TRACE_LEAKED.finding(format!("the reply holds a {} stack trace", FRAMES[found].0), "")
+            }),
+        ))
+    }
+}

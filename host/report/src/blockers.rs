@@ -1,0 +1,99 @@
+//! Why an operation never answered 2xx, and what the user can try.
+
+use restest_document::text::shortened;
+use restest_document::{Api, Operation};
+use restest_judge::{masked, message_of};
+use restest_plugin_api::{Intent, Interaction, Location, Value};
+
+use crate::Blocker;
+
+const MOST_KINDS: usize = 12;
+/// After this many, the commonest refusal is known well enough.
+const MOST_READ: u64 = 300;
+
+struct Refusal {
+    status: Option<u16>,
+    cause: String,
+    message: String,
+    /// The places that were sent, less those that the API itself supplied.
+    places: Vec<String>,
+    count: u64,
+}
+
+#[derive(Default)]
+pub struct Refusals(Vec<Refusal>);
+
+impl Refusals {
+    pub fn hear(&mut self, interaction: &Interaction) {
+        let case = &interaction.case;
+        let was_meant_to_work = case.change.is_none() && case.intent != Intent::Pushing;
+        if (!was_meant_to_work && !self.0.is_empty())
+            || self.0.iter().map(|refusal| refusal.count).sum::<u64>() >= MOST_READ
+        {
+            return;
+        }
+        let (status, message) = (interaction.status(), shortened(&message_of(interaction), 200));
+        let cause = masked(&message, case);
+        match self.0.iter().position(|known| known.status == status && known.cause == cause) {
+            Some(known) => self.0[known].count += 1,
+            None if self.0.len() < MOST_KINDS => {
+                let places = case
+                    .origins
+                    .iter()
+                    .filter(|(_, origin)| origin.interaction.is_none())
+                    .map(|(place, _)| place.clone())
+                    .collect();
+                self.0.push(Refusal { status, cause, message, places, count: 1 });
+            }
+            None => {}
+        }
+    }
+
+    pub fn blocker(&self, api: &Api, operation: &Operation, has_credentials: bool) -> Blocker {
+        let Some(refusal) = self.0.iter().rev().max_by_key(|refusal| refusal.count) else {
+            return Blocker {
+                cause: "no request was sent to it".into(),
+                suggestion: Some("a longer --budget".into()),
+                ..Blocker::default()
+            };
+        };
+        let gaps: Vec<&str> =
+            operation.parameters.iter().filter(|p| p.location == Location::Path).map(|p| p.place.as_str()).collect();
+        let lower = refusal.message.to_lowercase();
+        let sent = refusal.places.iter().map(String::as_str);
+        let named: Vec<&str> = sent
+            .clone()
+            .filter(|place| {
+                place.rsplit('.').next().is_some_and(|name| lower.contains(&name.trim_end_matches("[]").to_lowercase()))
+            })
+            .collect();
+        let suspects = if named.is_empty() { sent.take(4).collect() } else { named };
+        let scheme =
+            operation.security.iter().flatten().next().or(api.security_schemes.first().map(|scheme| &scheme.name));
+        let auth = scheme.map_or_else(|| "--auth header:NAME=VALUE".into(), |scheme| format!("--auth {scheme}=KEY"));
+        let (cause, suggestion) = match refusal.status {
+            None => ("it never answered", Some("--set engine.readTimeout=2m".into())),
+            Some(401 | 403) if !has_credentials => ("it needs credentials", Some(auth)),
+            Some(401) => ("the credentials were not accepted", Some(auth)),
+            Some(403) => ("this user may not call it", Some(auth)),
+            Some(404 | 410) if !gaps.is_empty() => ("nothing was found for its path to name", lines(operation, &gaps)),
+            Some(404 | 405 | 501) => {
+                ("the API doesn't serve it at this address", Some("--url with the API's base path".into()))
+            }
+            Some(429) => ("the API limits the rate of requests", Some("--rate 5/s".into())),
+            Some(300..=399) => ("it redirects, and redirects aren't followed", None),
+            Some(409 | 412 | 423) => ("it needs something to be in another state", lines(operation, &gaps)),
+            Some(500..) => ("it fails on every request", None),
+            Some(_) => {
+                ("the API has a rule for its values that the document doesn't state", lines(operation, &suspects))
+            }
+        };
+        Blocker { status: refusal.status, message: refusal.message.clone(), cause: cause.into(), suggestion }
+    }
+}
+
+/// Lines for a dictionary's `values`.
+fn lines(operation: &Operation, places: &[&str]) -> Option<String> {
+    let entries: String = places.iter().map(|place| format!("\n  {}: [VALUE]", Value::from(*place))).collect();
+    (!places.is_empty()).then(|| format!("{}:{entries}", Value::from(&*operation.name)))
+}

@@ -1,0 +1,12 @@
+//! Listeners that count, and what is written from their counts. Internal to restest.
+
+mod blockers;
+mod model;
+mod summary;
+mod tally;
+mod text;
+
+pub use model::*;
+pub use summary::{finding_line, summary};
+pub use tally::Tally;
+pub use text::{plain, plural, write_whole};

@@ -1,0 +1,138 @@
+//! `report.json`. Members may be added; none is ever removed or changed within a format.
+
+use std::collections::BTreeMap;
+
+use restest_document::Skipped;
+use restest_judge::{Fault, Unchecked};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub const FORMAT: u32 = 1;
+
+macro_rules! records {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+records! {
+    pub struct Report {
+        pub format: u32,
+        pub tool: Tool,
+        pub api: ApiSummary,
+        pub seed: String,
+        /// Whether the seed alone gives the same ordinary cases again.
+        pub repeats_from_seed: bool,
+        pub budget_seconds: f64,
+        pub elapsed_seconds: f64,
+        pub idle_share: f64,
+        pub exit_code: u8,
+        pub cut_short: bool,
+        /// Why the run ended early, or tested nothing.
+        pub ending: Option<String>,
+        pub totals: Totals,
+        pub findings: Vec<Fault>,
+        pub operations: Vec<OperationSummary>,
+        pub skipped: Vec<Skipped>,
+        /// Operations that no series could test.
+        pub untested_by_series: Vec<Skipped>,
+        pub strategies: Vec<StrategySummary>,
+        pub sources: Vec<SourceSummary>,
+        pub plugins: Vec<PluginSummary>,
+        pub unchecked: Vec<Unchecked>,
+        pub unconfirmed: Vec<Fault>,
+        pub phases: Vec<Phase>,
+        pub timeline: Vec<Slice>,
+        pub settings: Vec<Setting>,
+        pub notices: Vec<String>,
+    }
+
+    pub struct Tool {
+        pub name: String,
+        pub version: String,
+    }
+
+    pub struct ApiSummary {
+        pub title: String,
+        pub base_url: String,
+    }
+
+    pub struct Totals {
+        pub requests: u64,
+        pub operations: u64,
+        pub operations_reached: u64,
+        pub errors: u64,
+        pub warnings: u64,
+        /// Replies that were 401 or 403, to requests that had the user's credentials.
+        pub denied: u64,
+        pub unanswered: u64,
+        /// Requests still in flight when the run ended.
+        pub abandoned_requests: u64,
+        /// Cases given up before they were sent.
+        pub abandoned_cases: u64,
+    }
+
+    pub struct OperationSummary {
+        pub operation: String,
+        pub requests: u64,
+        /// By status.
+        pub replies: BTreeMap<String, u64>,
+        pub first_success_seconds: Option<f64>,
+        pub blocker: Option<Blocker>,
+    }
+
+    /// What kept an operation from ever answering 2xx.
+    pub struct Blocker {
+        /// The commonest refusal.
+        pub status: Option<u16>,
+        pub message: String,
+        pub cause: String,
+        /// A flag, or lines for a dictionary's `values`.
+        pub suggestion: Option<String>,
+    }
+
+    pub struct StrategySummary {
+        pub name: String,
+        pub requests: u64,
+        pub accepted: u64,
+    }
+
+    pub struct SourceSummary {
+        pub name: String,
+        pub values: u64,
+        /// Of those, the ones in accepted requests.
+        pub accepted: u64,
+    }
+
+    pub struct PluginSummary {
+        pub name: String,
+        pub version: Option<String>,
+        /// `ok`, `restarted` or `disabled`.
+        pub state: String,
+        /// What went wrong last, and the end of its log.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub trouble: Option<String>,
+    }
+
+    pub struct Phase {
+        pub name: String,
+        pub start_seconds: f64,
+    }
+
+    /// One slice of the budget: the requests finished in it, and the totals by its end.
+    pub struct Slice {
+        pub end_seconds: f64,
+        pub requests: u64,
+        pub operations_reached: u64,
+        pub findings: u64,
+    }
+
+    pub struct Setting {
+        pub name: String,
+        pub value: Value,
+        /// `default`, `file`, `environment` or `flag`.
+        pub from: String,
+    }
+}

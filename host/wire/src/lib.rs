@@ -1,0 +1,17 @@
+//! A case to bytes, and bytes back to values. Internal to restest; it does no I/O.
+
+mod body;
+mod curl;
+mod files;
+mod path;
+pub mod place;
+mod request;
+pub mod reread;
+mod style;
+mod xml;
+
+pub use curl::curl;
+pub use files::sample_file;
+pub use path::path_of;
+pub use request::{Base, Unsendable, encode, sendable};
+pub use style::text_of;

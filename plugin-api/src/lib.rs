@@ -1,0 +1,22 @@
+//! The vocabulary of restest, and the traits that its sources, operators and oracles implement.
+//!
+//! Built-in parts and plugins use the same types. Every structure may gain members, so build them with their
+//! constructors or from `Default`.
+
+mod case;
+mod finding;
+mod interaction;
+mod operator;
+pub mod protocol;
+mod source;
+
+pub use case::{Body, Case, Change, Credentials, Intent, Location, Origin, Parameter, SeriesStep};
+pub use finding::{Event, Finding, Listener, Oracle, Severity, Unjudged};
+pub use interaction::{Content, CredentialUse, FailureKind, HIDDEN, Interaction, Purpose, Request, Response, Trial};
+pub use operator::{Action, Edit, Operator};
+pub use serde_json::{Value, json};
+pub use source::{PlaceSchema, Question, Random, Suggestion, ValueProvider};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,3 @@
+database: members.db
+queries:
+  POST /redemptions: SELECT number AS "body.memberNumber", card AS "body.cardCode" FROM members
