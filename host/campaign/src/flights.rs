@@ -63,7 +63,7 @@ impl Flights {
     pub fn has_room(&self, now: f64) -> bool {
         let overtaken =
             self.flying.partition_point(|flight| self.is_overtaken(flight) || flight.since < now - STALLED_SECONDS);
-        now >= self.next_at && self.flying.len() < self.most && self.flying.len() - overtaken < self.throttle.limit()
+        now >= self.next_at && self.flying.len() < self.most && self.flying.len() - overtaken < self.throttle.limit(now)
     }
 
     /// Whether so many later requests have gone that this one is slow by the API's own standard.
@@ -100,7 +100,7 @@ impl Flights {
         let (now, seconds) = (interaction.done_at, interaction.done_at - interaction.sent_at);
         self.slow[operation] = seconds > STALLED_SECONDS;
         let Some(response) = &interaction.response else { return Some(operation) };
-        self.throttle.observe(operation, response.status, seconds);
+        self.throttle.observe(operation, response.status, interaction.sent_at, now);
         match retry_after(response) {
             Some(pause) => {
                 self.paused_until[operation] = now + pause;

@@ -30,6 +30,7 @@ pub struct Health {
     /// The failures since the last reply.
     failures: u64,
     failing_since: f64,
+    last_failure: f64,
     unreachable: bool,
     reason: String,
     suspects: Vec<String>,
@@ -49,10 +50,11 @@ impl Health {
             }
             Some(FailureKind::Abandoned | FailureKind::Unsent) => {}
             Some(kind) => {
-                if self.failures == 0 {
+                // A connection lost just before a long stall doesn't make the stall ten seconds of failures.
+                if self.failures == 0 || interaction.done_at > self.last_failure + GONE_SECONDS {
                     self.failing_since = interaction.done_at;
                 }
-                self.failures += 1;
+                (self.failures, self.last_failure) = (self.failures + 1, interaction.done_at);
                 self.unreachable |= kind == FailureKind::Unreachable;
                 self.reason = interaction.failure.clone().unwrap_or_default();
                 if kind != FailureKind::Unreachable

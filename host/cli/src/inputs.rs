@@ -212,6 +212,7 @@ impl Inputs {
             extensions: plugins.extensions(),
             allowed,
             switched_off,
+            overridden: credentials.overridden(),
         });
         let skipped = [&api.skipped[..], &generator.skipped].concat();
         notices.iter_mut().for_each(|notice| *notice = secrets.hide(notice).into());

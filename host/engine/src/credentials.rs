@@ -165,6 +165,14 @@ impl Credentials {
         self.all.push(credential);
     }
 
+    /// The parameters that these take the place of, whatever a case says.
+    pub fn overridden(&self) -> Vec<(Location, String)> {
+        let headers = self.headers.iter().map(|(name, _)| (Location::Header, name.clone()));
+        headers
+            .chain(self.all.iter().map(|credential| (credential.used.location, credential.used.name.clone())))
+            .collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
     }

@@ -1,4 +1,4 @@
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use reqwest::header::{CONTENT_LENGTH, COOKIE, HeaderMap, HeaderName, HeaderValue};
@@ -15,11 +15,16 @@ use crate::{Credentials, Secrets, Transport};
 /// A stream has no end to wait for, so this much of it is taken as the reply.
 const STREAM_SAMPLE: Duration = Duration::from_millis(500);
 
+const SECONDS_TO_HANG_UP: f64 = 0.05;
+
 type Failure = (FailureKind, String);
 
 pub struct Engine {
     api: Arc<Api>,
     client: Client,
+    /// Opens a connection for each request. Some servers hang up after a 5xx without saying so, and the next request
+    /// on that connection is then lost through no fault of its own.
+    unpooled: Client,
     origin: Origin,
     transport: Transport,
     /// For each operation, its credentials; `None` if it may not be called.
@@ -36,6 +41,9 @@ struct Activity {
     in_flight: usize,
     busy_since: f64,
     busy: f64,
+    last_server_error: Option<f64>,
+    /// A request has been lost just after a 5xx.
+    hangs_up: bool,
 }
 
 impl Engine {
@@ -54,6 +62,7 @@ impl Engine {
         }
         Ok(Self {
             client: transport.client(url, |builder| builder)?,
+            unpooled: transport.client(url, |builder| builder.pool_max_idle_per_host(0))?,
             origin: url.origin(),
             headers: credentials.headers.clone(),
             secrets: credentials.secrets(),
@@ -71,9 +80,13 @@ impl Engine {
         self.began.elapsed().as_secs_f64()
     }
 
+    fn activity(&self) -> MutexGuard<'_, Activity> {
+        self.activity.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// For how long at least one request has been in flight.
     pub fn busy_seconds(&self) -> f64 {
-        let activity = self.activity.lock().unwrap_or_else(PoisonError::into_inner);
+        let activity = self.activity();
         activity.busy + if activity.in_flight > 0 { self.now() - activity.busy_since } else { 0.0 }
     }
 
@@ -83,7 +96,7 @@ impl Engine {
     }
 
     fn mark(&self, starting: bool) -> f64 {
-        let (mut activity, now) = (self.activity.lock().unwrap_or_else(PoisonError::into_inner), self.now());
+        let (mut activity, now) = (self.activity(), self.now());
         activity.in_flight = if starting { activity.in_flight + 1 } else { activity.in_flight - 1 };
         match (starting, activity.in_flight) {
             (true, 1) => activity.busy_since = now,
@@ -96,11 +109,20 @@ impl Engine {
     /// Sends the interaction's request, and fills in what came of it. No secret is left in the result.
     pub async fn send(&self, mut interaction: Interaction) -> Interaction {
         interaction.sent_at = self.mark(true);
+        let (follows_an_error, hangs_up) = {
+            let activity = self.activity();
+            (
+                activity.last_server_error.is_some_and(|at| interaction.sent_at < at + SECONDS_TO_HANG_UP),
+                activity.hangs_up,
+            )
+        };
+        let is_evidence = interaction.trial.is_some();
+        let client = if is_evidence || (follows_an_error && hangs_up) { &self.unpooled } else { &self.client };
         let mut abandon = self.abandon.subscribe();
         let outcome = match self.prepare(&mut interaction) {
             Ok(request) => tokio::select! {
                 biased;
-                outcome = self.exchange(request) => outcome,
+                outcome = self.exchange(client, request) => outcome,
                 () = tokio::time::sleep(self.transport.read_timeout) => {
                     Err((FailureKind::Timeout, format!("no whole reply within {:?}", self.transport.read_timeout)))
                 }
@@ -114,6 +136,11 @@ impl Engine {
             Err((kind, why)) => {
                 (interaction.failure_kind, interaction.failure) = (Some(kind), Some(self.secrets.hide(&why).into()))
             }
+        }
+        match (interaction.status(), interaction.failure_kind) {
+            (Some(500..), _) => self.activity().last_server_error = Some(interaction.done_at),
+            (_, Some(FailureKind::Lost)) if follows_an_error && !is_evidence => self.activity().hangs_up = true,
+            _ => {}
         }
         self.hide_in_request(&mut interaction);
         interaction
@@ -142,11 +169,11 @@ impl Engine {
         if prepared.url().origin() == self.origin { Ok(prepared) } else { Err("its address is on another origin") }
     }
 
-    async fn exchange(&self, request: reqwest::Request) -> Result<Response, Failure> {
+    async fn exchange(&self, client: &Client, request: reqwest::Request) -> Result<Response, Failure> {
         let failure = |error: reqwest::Error| {
             (if error.is_connect() { FailureKind::Unreachable } else { FailureKind::Lost }, root_cause(&error))
         };
-        let mut reply = self.client.execute(request).await.map_err(failure)?;
+        let mut reply = client.execute(request).await.map_err(failure)?;
         let shown = |value: &HeaderValue| self.secrets.hide(&String::from_utf8_lossy(value.as_bytes())).into_owned();
         let headers: Vec<(String, String)> =
             reply.headers().iter().map(|(name, value)| (name.as_str().into(), shown(value))).collect();

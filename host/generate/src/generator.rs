@@ -5,7 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use restest_document::{Api, Skipped};
-use restest_plugin_api::{Case, Event, Interaction, Listener, Operator, Purpose, Question, Random, ValueProvider};
+use restest_plugin_api::{
+    Case, Event, Interaction, Listener, Location, Operator, Purpose, Question, Random, ValueProvider,
+};
 
 use crate::build::{Abandoned, Builder, Order};
 use crate::foresee::foresee;
@@ -43,6 +45,16 @@ pub struct Setup<'a> {
     pub allowed: Vec<usize>,
     /// The names of the operators and series that settings switch off.
     pub switched_off: Vec<String>,
+    /// Parameters that the user's headers and credentials replace, so that a change to one would never be sent.
+    pub overridden: Vec<(Location, String)>,
+}
+
+impl<'a> Setup<'a> {
+    /// With nothing of the user's.
+    pub fn bare(api: Arc<Api>, plan: &'a Plan, seed: u64, allowed: Vec<usize>) -> Self {
+        let (dictionaries, extensions, switched_off, overridden) = Default::default();
+        Self { api, plan, seed, dictionaries, extensions, allowed, switched_off, overridden }
+    }
 }
 
 pub enum Next {
@@ -69,7 +81,7 @@ pub struct Generator {
 
 impl Generator {
     pub fn new(setup: Setup<'_>) -> Self {
-        let Setup { api, plan, seed, dictionaries, extensions, allowed, switched_off } = setup;
+        let Setup { api, plan, seed, dictionaries, extensions, allowed, switched_off, overridden } = setup;
         let is_on = |name: &str| switched_off.iter().all(|off| off != name);
         let memory = Rc::new(RefCell::new(Memory::new(api.clone())));
         let builder = Rc::new(Builder { shapes: Shapes::new(api.clone()), api: api.clone(), memory: memory.clone() });
@@ -103,7 +115,7 @@ impl Generator {
         Self {
             recipes: plan.strategies.iter().map(|strategy| Rc::new(providers.recipe(strategy, &lists))).collect(),
             likeliest: plan.likeliest_strategy(),
-            mutator: Mutator::new(builder.clone(), operators),
+            mutator: Mutator::new(builder.clone(), operators, overridden),
             listeners: extensions.listeners,
             remembers: plan.has_memory(),
             series_opened: 0,

@@ -53,11 +53,17 @@ pub struct Mutator {
     builder: Rc<Builder>,
     operators: Vec<NamedOperator>,
     states: Vec<State>,
+    overridden: Vec<(Location, String)>,
 }
 
 impl Mutator {
-    pub fn new(builder: Rc<Builder>, operators: Vec<NamedOperator>) -> Self {
-        Self { states: builder.api.operations.iter().map(|_| State::default()).collect(), builder, operators }
+    pub fn new(builder: Rc<Builder>, operators: Vec<NamedOperator>, overridden: Vec<(Location, String)>) -> Self {
+        Self {
+            states: builder.api.operations.iter().map(|_| State::default()).collect(),
+            builder,
+            operators,
+            overridden,
+        }
     }
 
     pub fn has_base(&self, operation: usize) -> bool {
@@ -177,6 +183,15 @@ impl Mutator {
 
     fn mutant(&self, operation: usize, queued: Queued, strategy: &Arc<str>, random: &mut dyn Random) -> Option<Case> {
         let (named, declared) = (&self.operators[queued.operator], &self.builder.api.operations[operation]);
+        let is_overridden = |root: Root| {
+            let is_cookie = |name: &str| root.location == Location::Cookie && name == "cookie";
+            self.overridden.iter().any(|(location, name)| {
+                is_cookie(name) || (*location == root.location && name.eq_ignore_ascii_case(&root.name))
+            })
+        };
+        if Root::of(declared, &queued.edit.place).is_some_and(is_overridden) {
+            return None;
+        }
         let mut case = apply(&self.builder, declared, &queued.base, named, queued.edit)?;
         case.strategy = strategy.clone();
         if self.states[operation].must_be_unique {

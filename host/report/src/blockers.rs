@@ -77,7 +77,8 @@ impl Refusals {
             Some(401) => ("the credentials were not accepted", Some(auth)),
             Some(403) => ("this user may not call it", Some(auth)),
             Some(404 | 410) if !gaps.is_empty() => ("nothing was found for its path to name", lines(operation, &gaps)),
-            Some(404 | 405 | 501) => {
+            Some(501) => ("it is not implemented", None),
+            Some(404 | 405) => {
                 ("the API doesn't serve it at this address", Some("--url with the API's base path".into()))
             }
             Some(429) => ("the API limits the rate of requests", Some("--rate 5/s".into())),

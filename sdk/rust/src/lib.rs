@@ -104,7 +104,7 @@ macro_rules! export {
                 }
             }
 
-            $crate::forms::bindings::export_component!(Component with_types_in $crate::forms::bindings);
+    $crate::forms::bindings::export_component!(Component with_types_in $crate::forms::bindings);
         };
     };
 }

@@ -58,15 +58,7 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
     }
     // Fresh identifiers must differ from those of any earlier replay too.
     let seed = rand::TryRng::try_next_u64(&mut rand::rngs::SysRng)?;
-    let mut generator = Generator::new(Setup {
-        api,
-        plan: &plan,
-        seed,
-        dictionaries: vec![],
-        extensions: Default::default(),
-        allowed: vec![],
-        switched_off: vec![],
-    });
+    let mut generator = Generator::new(Setup::bare(api, &plan, seed, vec![]));
     let verdict = |fault: &Fault| {
         let plugin = fault.kind.split_once('/').map(|(plugin, _)| plugin);
         let lacks = |name: &&str| plugins.providing("oracle").all(|plugin| plugin.manifest.name != *name);

@@ -232,6 +232,15 @@ impl Memory {
     pub(super) fn judge_address(&mut self, operation: usize, interaction: &Interaction, was_reached: bool) {
         let address = Address::of(&self.resources.operations[operation].chain, &interaction.case.parameters);
         let (accepted, missing) = (interaction.accepted(), matches!(interaction.status(), Some(403 | 404 | 410)));
+        // A redirect says that the thing, or a parent, has been renamed. A locked one is of little use for writing.
+        if let Some(last) =
+            address.parts.last().filter(|_| was_reached && matches!(interaction.status(), Some(301 | 307 | 308)))
+        {
+            return self.forget(last.kind, &address, interaction.id);
+        }
+        if interaction.status() == Some(423) {
+            address.parts.iter().skip(1).for_each(|part| self.things.find(part).into_iter().for_each(Thing::discredit));
+        }
         for part in &address.parts {
             if let Some(way) = self.things.guesses.remove(part.key).filter(|_| accepted || missing) {
                 let (tries, successes) = self.things.ways.entry(way).or_default();

@@ -74,6 +74,10 @@ impl Thing {
         self.worked.count_ones()
     }
 
+    pub fn discredit(&mut self) {
+        self.worked = 0;
+    }
+
     pub fn has_worked_with(&self, operation: usize) -> bool {
         self.worked & bit(operation) != 0
     }

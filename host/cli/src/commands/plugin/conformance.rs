@@ -34,15 +34,7 @@ pub fn test(plugin: &Arc<Plugin>, api: &Arc<Api>) -> Exit {
     };
     let plan = Plan::read(&Plan::default_file(), &[]).expect("a test reads the default plan");
     let allowed = (0..api.operations.len()).filter(is_wanted).take(MOST_ASKED).collect();
-    let mut generator = Generator::new(Setup {
-        api: api.clone(),
-        plan: &plan,
-        seed: 1,
-        dictionaries: vec![],
-        extensions: Default::default(),
-        allowed,
-        switched_off: vec![],
-    });
+    let mut generator = Generator::new(Setup::bare(api.clone(), &plan, 1, allowed));
     let draws = generator.testable.clone().into_iter().flat_map(|operation| (0..3).map(move |draw| (operation, draw)));
     let cases: Vec<Case> = draws
         .filter_map(|(operation, draw)| {

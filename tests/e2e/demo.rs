@@ -1,0 +1,94 @@
+//! Every oracle, on the faulty demo and on its correct twin.
+
+use restest_demo::PLANTED;
+
+use crate::support::*;
+
+pub const ENOUGH: &str = "--max-requests 20000 --budget 5m";
+
+/// `RESTEST_TEST_SEEDS=10` tries more.
+fn seeds() -> std::ops::RangeInclusive<u64> {
+    1..=std::env::var("RESTEST_TEST_SEEDS").map_or(2, |count| count.parse().unwrap())
+}
+
+#[test]
+fn each_planted_fault_is_one_confirmed_finding_with_the_same_id_in_every_run() {
+    let mut planted: Vec<String> = PLANTED.iter().map(|(kind, operation)| format!("{kind} {operation}")).collect();
+    planted.sort();
+    let mut ids = std::collections::BTreeSet::new();
+    for seed in seeds() {
+        let scratch = Scratch::new();
+        let ran = scratch.restest(&format!("demo --seed {seed} {ENOUGH}")).expect(0);
+        let found: Vec<String> = ran
+            .findings()
+            .into_iter()
+            .map(|one| if one.starts_with("http-semantics") { "http-semantics ".into() } else { one })
+            .collect();
+        assert_eq!(found, planted, "seed {seed}");
+        let report = ran.report();
+        assert_eq!((&report["exitCode"], &report["totals"]["requests"]), (&json!(1), &json!(20000)));
+        for finding in list(&report["findings"]) {
+            assert_eq!(finding["confirmed"], true, "seed {seed}: {}", finding["message"]);
+            ids.insert(text(&finding["id"]).to_owned());
+        }
+    }
+    assert_eq!(ids.len(), PLANTED.len());
+}
+
+#[test]
+fn the_correct_twin_gives_no_finding() {
+    for seed in seeds() {
+        let scratch = Scratch::new();
+        let ran = scratch.restest(&format!("demo --correct --seed {seed} {ENOUGH}")).expect(0);
+        assert_eq!(ran.findings(), [""; 0], "seed {seed}");
+        assert_eq!(
+            ran.report()["totals"]["operationsReached"],
+            33,
+            "all but the two that need a dictionary or a plugin"
+        );
+    }
+}
+
+#[test]
+fn checks_and_switches_change_what_is_reported() {
+    let scratch = Scratch::new();
+    let checks = "checks:\n  - {kind: not-implemented, level: off}\n  - {kind: reply-off-schema, level: off}\n  - {kind: reply-off-schema, level: error, only: [getInventory]}\n";
+    scratch.write("plan.yaml", format!("{MEMORYLESS}{checks}"));
+    let only = "--include getInventory --include getRecommendations --include getCatalogue";
+    let ran = scratch
+        .restest(&format!("demo --max-requests 30 --plan plan.yaml {only} --set faults.undeclared-content-type=off"));
+    assert_eq!(ran.findings(), ["reply-off-schema GET /inventory"]);
+    assert_eq!(ran.report()["findings"][0]["severity"], "error");
+}
+
+#[test]
+fn every_operator_and_series_is_used_unless_switched_off() {
+    let used = |more: &str| {
+        let scratch = Scratch::new();
+        let interactions = scratch
+            .restest(&format!("demo --correct --seed 1 --max-requests 5000 --budget 5m --store {more}"))
+            .interactions();
+        let names = interactions
+            .iter()
+            .flat_map(|i| [&i["case"]["change"]["operator"], &i["case"]["series"]["kind"]])
+            .filter_map(Value::as_str);
+        names.map(String::from).collect::<std::collections::BTreeSet<_>>()
+    };
+    let (all, fewer) = (used(""), used("--set operators.sendNull=false --set series.putTwice=false"));
+    let settings = Scratch::new().restest("run --print-settings").out;
+    let switches = settings
+        .split_once("operators:")
+        .unwrap()
+        .1
+        .split_once("faults:")
+        .unwrap()
+        .0
+        .lines()
+        .filter_map(|line| line.trim().strip_suffix(": true"));
+    // The demo's document has no dependencies between members and no integer formats.
+    assert_eq!(
+        switches.filter(|name| !all.contains(*name)).collect::<Vec<_>>(),
+        ["breakADependency", "beyondItsWidth"]
+    );
+    assert_eq!(all.difference(&fewer).collect::<Vec<_>>(), ["putTwice", "sendNull"]);
+}

@@ -1,0 +1,156 @@
+//! A finding can be shown again: by its curl, by `replay`, and from the store.
+
+use restest_demo::{KEY, PLANTED, Variant, serve};
+
+use crate::demo::ENOUGH;
+use crate::support::*;
+
+#[test]
+fn findings_show_again_by_curl_replay_and_recheck() {
+    let (faulty, scratch) = (serve(Variant::Faulty, 0).unwrap(), Scratch::new());
+    let ran =
+        scratch.restest(&format!("run {}/openapi.json --auth {KEY} --seed 3 --store {ENOUGH}", faulty.url())).expect(1);
+    let findings = ran.report()["findings"].clone();
+    assert_eq!(list(&findings).len(), PLANTED.len());
+
+    // The run went on after each finding, so a curl about one thing is tried once its steps have made that thing.
+    for finding in list(&findings) {
+        let steps = list(&finding["steps"]);
+        let last = steps.last().unwrap();
+        let is_self_contained =
+            !text(&last["case"]["operation"]).contains('{') && last["case"]["operation"] != "POST /books";
+        if is_self_contained
+            || ["created-not-found", "broken-location", "write-under-deleted", "deleted-still-there"]
+                .contains(&text(&finding["kind"]))
+        {
+            let curl = scratch.shell(&format!("RESTEST_KEY_APIKEY={KEY}; {}", text(&finding["curl"])));
+            let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());
+            assert_eq!(status, last["response"]["status"], "{}", finding["curl"]);
+        }
+    }
+    let smallest = named(&findings, "kind", "stack-trace-leaked")["steps"].as_array().unwrap().last().unwrap();
+    assert_eq!(
+        smallest["case"]["body"]["value"].as_object().unwrap().keys().collect::<std::collections::BTreeSet<_>>().len(),
+        2
+    );
+
+    scratch.restest("recheck restest-out --out again").expect(1);
+    let again: Value = serde_json::from_slice(&std::fs::read(scratch.path("again/report.json")).unwrap()).unwrap();
+    assert_eq!(again["findings"], findings);
+    let oracle = repository().join("plugins/gift-cards/oracle.py");
+    let more = scratch
+        .restest(&format!("recheck restest-out --out more --plugin-cmd 'python3 {}'", oracle.display()))
+        .expect(1);
+    assert!(more.out.contains("10 errors, 13 warnings"), "{}", more.out);
+
+    // Fresh servers, so that every identifier must be made anew. `again` has no store.
+    for (variant, code, verdict) in
+        [(Variant::Faulty, 1, "22 findings: 22 still there"), (Variant::Correct, 0, "22 findings: 22 fixed")]
+    {
+        let server = serve(variant, 0).unwrap();
+        let replayed = scratch.restest(&format!("replay again --url {} --auth {KEY}", server.url())).expect(code);
+        assert!(replayed.out.ends_with(&format!("{verdict}\n")), "{}", replayed.out);
+    }
+    let id = text(&named(&findings, "kind", "invalid-accepted")["id"]);
+    assert!(
+        scratch
+            .restest(&format!("replay restest-out --finding {id} --auth {KEY}"))
+            .expect(1)
+            .out
+            .starts_with("still there")
+    );
+    // Without the credential, or without the plugin, the verdict is not "fixed".
+    assert!(scratch.restest(&format!("replay restest-out --finding {id}")).expect(0).out.starts_with("unknown"));
+    assert!(scratch.restest(&format!("replay more --auth {KEY}")).out.contains("it needs the plugin `gift-cards`"));
+    scratch.restest("replay restest-out --finding nothing").refused(&["no finding nothing"]);
+}
+
+#[test]
+fn a_curl_sends_the_same_bytes() {
+    const AWKWARD: &str = "it's \"$(touch pwned)\" `x` \\ %s \u{1b}[31m\n\0é\u{202e}";
+    let mut paths = json!({});
+    let parameters = json!([
+        required("path", "id", json!({"enum": ["a b'$x"]})),
+        required("query", "q[]", json!({"enum": [AWKWARD]})),
+        required("header", "X-Note", json!({"enum": ["'; $HOME"]})),
+        required("header", "X-Empty", json!({"enum": [""]})),
+        required("cookie", "c", json!({"enum": ["a'b"]}))
+    ]);
+    let file = json!({"type": "object", "required": ["photo"], "properties": {"photo": {"type": "string", "format": "binary"}}});
+    for (name, media_type, schema) in [
+        ("json", "application/json", json!({"enum": [{"a": AWKWARD}]})),
+        ("text", "text/plain", json!({"enum": [format!("@{AWKWARD}")]})),
+        ("file", "multipart/form-data", file),
+    ] {
+        paths[format!("/{name}/{{id}}")] = json!({"put": {"parameters": parameters, "requestBody": {"required": true, "content": {media_type: {"schema": schema}}}}});
+    }
+    let (scratch, mock) =
+        (Scratch::with(paths), Mock::start(|_| Reply::bytes(500, "text/plain", "\u{1b}[2J\u{7}boom")));
+    let ran = scratch.run(&mock, 3, "--auth query:key=s3cr/et --auth cookie:session=abc123def").expect(1);
+    assert!(!ran.out.contains(['\u{1b}', '\u{7}', '\0', '\u{202e}']), "{}", ran.out);
+    let essentials = |seen: &Seen| {
+        (
+            seen.method.clone(),
+            seen.target.replace("%2f", "%2F"),
+            seen.body.clone(),
+            ["x-note", "x-empty", "cookie", "content-type"].map(|h| seen.header(h).map(String::from)),
+        )
+    };
+    let sent: Vec<_> = mock.seen().iter().map(essentials).collect();
+    for finding in list(&ran.report()["findings"]) {
+        scratch
+            .shell(&format!("RESTEST_KEY_KEY=s3cr/et RESTEST_KEY_SESSION=abc123def; {}", text(&finding["curl"])))
+            .expect(0);
+        assert!(sent.contains(&essentials(mock.seen().last().unwrap())), "{}\n{sent:?}", finding["curl"]);
+    }
+    assert_eq!((mock.seen().len(), scratch.path("pwned").exists()), (6, false));
+}
+
+#[test]
+fn shrinking_ends_at_the_parts_that_matter() {
+    let properties: serde_json::Map<String, Value> =
+        ('a'..='l').map(|name| (name.to_string(), json!({"type": "string"}))).collect();
+    let scratch = Scratch::with(
+        json!({"/x": {"post": posting(json!({"type": "object", "required": ["a"], "properties": properties}))}}),
+    );
+    let mock = Mock::start(|seen| {
+        Reply::status(if seen.json()["c"].is_string() && seen.json()["k"].is_string() { 500 } else { 400 })
+    });
+    let report = scratch.run(&mock, 600, "").expect(1).report();
+    let mut names: Vec<_> =
+        report["findings"][0]["steps"][0]["case"]["body"]["value"].as_object().unwrap().keys().collect();
+    names.sort();
+    assert_eq!(names, ["a", "c", "k"]);
+}
+
+#[test]
+fn a_killed_run_leaves_a_store_that_opens_and_replays() {
+    let (scratch, mock) =
+        (Scratch::with(json!({"/x": {"get": taking(json!([]))}})), Mock::start(|_| Reply::status(500).after(20)));
+    let mut run =
+        scratch.command(&built("restest")).args(["run", "api.json", "--store", "--url", &mock.url]).spawn().unwrap();
+    mock.wait_for(1500);
+    run.kill().unwrap();
+    run.wait().unwrap();
+    assert!(!scratch.path("restest-out/report.json").exists());
+    assert!(scratch.restest("replay restest-out").expect(1).out.starts_with("still there"));
+    assert_eq!(scratch.restest("recheck restest-out").expect(1).findings(), ["server-error GET /x"]);
+}
+
+#[test]
+fn replay_all_sends_the_same_requests_in_order() {
+    let scratch = Scratch::with(
+        json!({"/x": {"post": posting(json!({"type": "object", "properties": {"a": {"type": "integer"}}}))}}),
+    );
+    let (first, second) = (Mock::start(|_| Reply::status(400)), Mock::start(|_| Reply::status(400)));
+    scratch.run(&first, 40, "--store --set engine.maxConcurrency=1").expect(0);
+    scratch.restest(&format!("replay restest-out --all --url {}", second.url)).expect(0);
+    let sent = |mock: &Mock| mock.seen().into_iter().map(|seen| seen.body).collect::<Vec<_>>();
+    assert_eq!(sent(&first), sent(&second));
+    rusqlite::Connection::open(scratch.path("restest-out/run.sqlite"))
+        .unwrap()
+        .pragma_update(None, "user_version", 9)
+        .unwrap();
+    scratch.restest("recheck restest-out").refused(&["layout 9", "upgrade"]);
+    scratch.restest("recheck nowhere").refused(&["--store"]);
+}
