@@ -107,7 +107,8 @@ fn an_error_reply_is_silence_and_from_judge_an_unjudged_reply() {
 
 #[test]
 fn stray_lines_and_answers_out_of_order_are_no_trouble() {
-    let ran = messages().run(&refusing(), 20, &program("untidy", "source")).expect(0);
+    let scratch = messages();
+    let ran = scratch.run(&refusing(), 20, &program("untidy", "source")).expect(0);
     assert_eq!(ran.report()["plugins"][0]["state"], "ok");
     assert!(named(&ran.report()["sources"], "name", "plugin:unruly")["values"].as_u64().unwrap() > 0);
 }

@@ -85,6 +85,8 @@ fn forms(secret: &str) -> Vec<String> {
         unicode_escaped(|c| "<>&".contains(c)),
         unicode_escaped(|c| "<>&='+".contains(c)),
     ]);
+    // An error message often quotes JSON, and is then put into JSON itself.
+    forms.push(json.replace('\\', "\\\\").replace('"', "\\\""));
     for set in [STRICT, NON_ALPHANUMERIC, AS_IN_PYTHON, AS_IN_JAVASCRIPT] {
         let encoded = utf8_percent_encode(secret, set).to_string();
         let lower = encoded.split('%').enumerate().map(|(at, part)| {

@@ -75,9 +75,9 @@ impl Engine {
         })
     }
 
-    /// Seconds since the run began.
+    /// Seconds since the run began, in whole microseconds so that they read back from JSON exactly.
     pub fn now(&self) -> f64 {
-        self.began.elapsed().as_secs_f64()
+        self.began.elapsed().as_micros() as f64 / 1e6
     }
 
     fn activity(&self) -> MutexGuard<'_, Activity> {

@@ -202,7 +202,7 @@ impl Shapes {
     fn shapes(&self, whole: &Rc<[SchemaId]>, branch: &Branch, examples: &[Value]) -> Vec<Shape> {
         let schemas = &self.api.schemas;
         let all = branch.parts.iter().map(|id| &schemas[*id]);
-        let accepts = |value: &Value| branch.parts.iter().all(|id| schemas.accepts(*id, value));
+        let accepts = |value: &Value| whole.iter().chain(&branch.taken).all(|id| schemas.accepts(*id, value));
         let stated = all.clone().fold(Types::ANY, |types, schema| types.and(schema.types));
         let listed = all.clone().find_map(|schema| schema.choices.as_ref());
         // An enumeration that the schema's other keywords rule out is still the best guide to what works.

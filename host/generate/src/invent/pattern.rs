@@ -64,7 +64,14 @@ impl Matcher {
         let usual = own.least.max(4) + random.below(8 + attempt);
         let wanted = own.nearest(length.nearest(usual));
         let wide = [0.0, 0.1, 0.5, 1.0][attempt % 4];
-        let mut writer = Writer { text: String::new(), groups: vec![], wide, fuel: 4 * MOST_CHARACTERS, random };
+        let mut writer = Writer {
+            text: String::new(),
+            groups: vec![],
+            wide,
+            slack: if attempt.is_multiple_of(3) { 0.15 } else { 1e-9 },
+            fuel: 4 * MOST_CHARACTERS,
+            random,
+        };
         let written = writer.write(&outline.node, wanted);
         let (text, missing) = (writer.text, length.least.saturating_sub(written));
         Some(match (outline.open_end, outline.open_start) {
@@ -159,6 +166,8 @@ struct Writer<'a> {
     groups: Vec<String>,
     /// How often a set gives one of its less usual members.
     wide: f64,
+    /// The weight of an alternative that can't have the wanted length.
+    slack: f64,
     fuel: usize,
     random: &'a mut dyn Random,
 }
@@ -179,7 +188,7 @@ impl Writer<'_> {
             }
             Form::Sequence(nodes) => self.share(nodes.iter(), node.length, wanted),
             Form::Either(ways) => {
-                let weights = ways.iter().map(|way| if way.length.holds(wanted) { 1.0 } else { 0.15 });
+                let weights = ways.iter().map(|way| if way.length.holds(wanted) { 1.0 } else { self.slack });
                 self.random.weighted(weights).map_or(0, |way| self.write(&ways[way], ways[way].length.nearest(wanted)))
             }
             Form::Repeat(inner, times) => {
