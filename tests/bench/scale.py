@@ -51,9 +51,8 @@ def hostile(folder):
 for name in DOCUMENTS:
     size = (corpus() / name).stat().st_size / 1e6
     seconds, megabytes, _, _ = min(check(corpus() / name) for _ in range(3))
-    print(
-        f"{name}: {size:.1f} MB, {seconds:.2f} s ({seconds / size:.3f} a MB), {megabytes:.0f} MB ({megabytes / size:.1f}x)"
-    )
+    print(f"{name}, {size:.1f} MB: {seconds:.2f} s, {megabytes:.0f} MB")
+    print(f"  for each MB: {seconds / size * 1000:.0f} ms, {megabytes / size:.1f} MB")
 with tempfile.TemporaryDirectory() as scratch:
     for file in hostile(scratch):
         seconds, megabytes, code, message = check(file, capped=True)

@@ -57,7 +57,7 @@ fn the_smallest_broken_part_is_dropped_and_located() {
         content:
           application.json: {}
           application/json:
-            schema: {type: object, properties: {must: {type: strnig, required: true}, p: {pattern: '('}}}
+            schema: {type: object, properties: {must: {type: strnig, required: true}, p: {pattern: '(', maxLength: n/a}}}
       responses: {200: {$ref: '#/none'}}
   /b: {get: 7, put: {requestBody: {$ref: '#/none'}}}
   /c/{open: {get: {}}
@@ -72,6 +72,7 @@ fn the_smallest_broken_part_is_dropped_and_located() {
         ":13: `strnig`",
         ":13: `required: true`",
         ":13: the pattern",
+        ":13: `maxLength` is not",
         ":14: `$ref: #/none`",
     ] {
         assert!(checked["notices"].to_string().contains(notice), "{notice} in {:#}", checked["notices"]);
@@ -222,6 +223,7 @@ fn what_is_no_document_or_is_past_a_limit_is_refused_by_name() {
         ("swagger: '1.2'".into(), "version 1.2"),
         ("{\n\"openapi\": \"3.0.0\"\n\"paths\" }".into(), "api.json:3: is not valid JSON"),
         ("a: [\n".into(), "not valid YAML"),
+        ("a:\u{a0}1\nb: 2".into(), "no-break space"),
         ("[".repeat(100_000), "256 levels"),
         (format!("a: {}", "[".repeat(100_000)), "256 levels"),
         ("- ".repeat(100_000), "256 levels"),

@@ -78,6 +78,12 @@ fn no_path_value_is_empty_or_leads_elsewhere() {
 }
 
 #[test]
+fn a_partly_fixed_segment_is_not_hidden_by_a_looser_one() {
+    let scratch = Scratch::with(json!({"/{id}.{format}": {"get": {}}, "/nearest.{format}": {"get": {}}}));
+    assert_eq!(scratch.check("api.json")["skipped"], json!([]));
+}
+
+#[test]
 fn headers_and_cookies_hold_only_what_http_allows() {
     let free = |location| required(location, "p", json!({"type": "string", "example": "line\nbreak é"}));
     let scratch = Scratch::with(json!({"/x": {"get": taking(json!([free("header"), free("cookie")]))}}));

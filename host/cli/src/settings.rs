@@ -127,9 +127,10 @@ impl Settings {
                     _ => vec![(group.to_owned(), members)],
                 };
                 for (name, entry) in members {
-                    settings
-                        .set(&name, &scalar_text(entry.value).unwrap_or_else(|| entry.shown()), "file")
-                        .map_err(|why| entry.problem(why))?;
+                    let text = scalar_text(entry.value).ok_or_else(|| {
+                        entry.problem(format!("`{name}` needs one value; write it, or remove the line"))
+                    })?;
+                    settings.set(&name, &text, "file").map_err(|why| entry.problem(why))?;
                 }
             }
         }

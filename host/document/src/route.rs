@@ -81,6 +81,10 @@ fn nameless(segment: &[Piece]) -> Vec<Piece> {
     segment.iter().map(blank).collect()
 }
 
+fn fixed_length(segment: &[Piece]) -> usize {
+    segment.iter().map(|piece| if let Piece::Text(text) = piece { text.len() } else { 0 }).sum()
+}
+
 fn capture(segment: &[Piece], mut text: &str) -> Option<Vec<String>> {
     let mut values = vec![];
     for (position, piece) in segment.iter().enumerate() {
@@ -102,7 +106,7 @@ fn capture(segment: &[Piece], mut text: &str) -> Option<Vec<String>> {
     text.is_empty().then_some(values)
 }
 
-/// A tree of segments. From the left, fixed text beats a partly fixed segment, which beats a gap.
+/// A tree of segments. From the left, the segment with more fixed text wins.
 #[derive(Default)]
 pub(crate) struct Router {
     operations: Vec<usize>,
@@ -119,7 +123,7 @@ impl Router {
             _ => {
                 let shape = nameless(segment);
                 let position = self.open.iter().position(|(known, _)| *known == shape).unwrap_or_else(|| {
-                    let position = self.open.partition_point(|(known, _)| known.len() >= shape.len());
+                    let position = self.open.partition_point(|(known, _)| fixed_length(known) >= fixed_length(&shape));
                     self.open.insert(position, (shape, Self::default()));
                     position
                 });

@@ -68,9 +68,9 @@ impl<'a> Entry<'a> {
         self.elements(&advice)?.iter().map(|entry| entry.text(&format!("each entry of {what}"))).collect()
     }
 
-    /// A whole number that isn't negative, however it is spelt.
+    /// A whole number that isn't negative, however it is spelt, even in quotes.
     pub fn whole(&self) -> Option<u64> {
-        let number = restest_document::schema::Decimal::of(self.value.as_number()?);
+        let number = restest_document::schema::Decimal::loosely(self.value)?;
         number.to_count().filter(|_| number.is_whole()).map(|count| count as u64)
     }
 }

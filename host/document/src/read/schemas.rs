@@ -93,6 +93,10 @@ impl<'a> Reader<'a> {
     }
 
     fn keyword(&mut self, node: &Node<'a>, key: &str, value: &'a Value, schema: &mut Schema) {
+        let is_a_limit = key.starts_with("min") || key.starts_with("max") || key == "multipleOf";
+        if is_a_limit && Decimal::loosely(value).is_none() {
+            self.note(node, format!("`{key}` is not a number; it is ignored"));
+        }
         let count = || Decimal::loosely(value).and_then(Decimal::to_count);
         let below = || Node { file: node.file, pointer: child(&node.pointer, key), value };
         let mut several = || node.elements(key).into_iter().map(|one| self.schema(one)).collect::<Vec<_>>();

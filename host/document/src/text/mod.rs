@@ -66,7 +66,12 @@ impl Parsed {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        let value = parse(&text, repeated).map_err(|fault| Problem::new(name, fault.line, fault.message))?;
+        let value = parse(&text, repeated).map_err(|fault| {
+            // It looks like a space, so nobody finds it unaided.
+            let hidden = text.lines().position(|line| line.contains(":\u{a0}")).filter(|_| !fault.refused);
+            let hint = hidden.map(|line| format!("; line {} has a no-break space after its colon", line + 1));
+            Problem::new(name, fault.line, fault.message + &hint.unwrap_or_default())
+        })?;
         Ok(Self { name: name.into(), text, value })
     }
 
