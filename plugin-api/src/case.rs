@@ -160,7 +160,7 @@ pub struct Change {
     /// For a value on a limit, the value one step inside it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inside: Option<Value>,
-    /// Places given a new value because theirs must be unique.
+    /// Places given a new value because theirs must be unique, or names what the base deleted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub freshened: Vec<String>,
 }

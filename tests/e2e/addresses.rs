@@ -56,6 +56,17 @@ fn a_document_is_fetched_with_credentials_while_its_service_boots() {
 }
 
 #[test]
+fn a_host_that_only_serves_the_document_gets_no_credential() {
+    let api = Mock::ok();
+    let published = served_at(&api.url);
+    let host = Mock::start(move |_| Reply::json(200, published.clone()));
+    Scratch::new()
+        .restest(&format!("run {}/api.json -H 'Authorization: Bearer secret' --max-requests 1", host.url))
+        .expect(0);
+    assert_eq!([&host, &api].map(|mock| mock.seen()[0].header("authorization").is_some()), [false, true]);
+}
+
+#[test]
 fn a_fetched_document_refers_to_no_other_origin_and_no_file() {
     let (elsewhere, scratch) = (Mock::start(|_| Reply::json(200, json!({"enum": ["leaked"]}))), Scratch::new());
     scratch.write("local.json", r#"{"enum": ["leaked"]}"#);

@@ -210,6 +210,64 @@ fn a_server_that_hangs_up_after_an_error_does_not_get_the_next_request_blamed() 
 }
 
 #[test]
+fn what_the_client_or_the_user_supplies_is_not_mutated() {
+    let mut operation = posting(json!({}));
+    operation["parameters"] = json!([required("header", "User-Agent", json!({"type": "string"}))]);
+    let mock = Mock::start(|seen| {
+        let is_json = serde_json::from_slice::<Value>(&seen.body).is_ok()
+            && seen.header("content-type") == Some("application/json");
+        Reply::status(if is_json && seen.header("user-agent").is_some() { 200 } else { 400 })
+    });
+    let scratch = Scratch::with(json!({"/x": {"post": operation}}));
+    assert_eq!(scratch.run(&mock, 400, "-H 'Content-Type: application/json'").expect(0).findings(), [""; 0]);
+}
+
+#[test]
+fn a_stall_or_an_outage_of_the_whole_api_is_not_blamed_on_each_operation() {
+    let scratch = Scratch::with(
+        ["/a", "/b", "/c", "/fine"].into_iter().map(|path| (path, json!({"get": taking(json!([]))}))).collect(),
+    );
+    let tenth_gets = |trouble: fn() -> Reply| {
+        let mut counts = HashMap::new();
+        Mock::start(move |seen| match *counts.entry(seen.target.clone()).and_modify(|count| *count += 1).or_insert(1) {
+            10 if seen.path() != "/fine" => trouble(),
+            _ => Reply::status(200).after(1),
+        })
+    };
+    let stalling = tenth_gets(|| Reply::status(200).after(60_000));
+    let stalled =
+        scratch.restest(&format!("run api.json --url {} --budget 4s --set engine.readTimeout=2s", stalling.url));
+    assert_eq!(stalled.expect(0).findings(), [""; 0]);
+    let report = scratch.run(&tenth_gets(|| Reply::status(503)), 300, "").expect(1).report();
+    assert_eq!((list(&report["findings"]).len(), &report["findings"][0]["count"]), (1, &json!(3)));
+}
+
+#[test]
+fn an_unguarded_delete_is_found_and_its_location_obeys_the_filter() {
+    let delete = json!({"security": [{"key": []}], "parameters": [required("path", "id", json!({"type": "string"}))]});
+    let mut api = document(
+        json!({"/admin": {"post": {}}, "/admin/{id}": {"get": {}, "delete": delete}, "/jobs/{id}": {"get": {}}}),
+    );
+    api["components"] = json!({"securitySchemes": {"key": {"type": "http", "scheme": "basic"}}});
+    let (mut things, mut last) = (HashSet::new(), 0);
+    let mock = Mock::start(move |seen| match (seen.method.as_str(), seen.path().trim_start_matches("/admin/")) {
+        ("POST", _) => {
+            last += 1;
+            things.insert(format!("thing-{last}"));
+            Reply::json(201, json!({"id": format!("thing-{last}")})).with("location", "/jobs/1")
+        }
+        ("GET", id) if things.contains(id) => Reply::json(200, json!({ "id": id })),
+        ("DELETE", id) if things.remove(id) => Reply::status(204),
+        _ => Reply::status(404),
+    });
+    let scratch = Scratch::with_document(&api);
+    let found = scratch.run(&mock, 1500, "--auth admin:admin --exclude 'GET /jobs/*'").expect(1).findings();
+    assert_eq!(found, ["auth-not-enforced DELETE /admin/{id}"]);
+    assert!(mock.seen().iter().all(|seen| !seen.target.starts_with("/jobs")));
+    assert!(scratch.restest("replay restest-out --auth admin:admin").expect(1).out.starts_with("still there"));
+}
+
+#[test]
 fn each_rule_of_http_has_its_code_and_its_correct_twin() {
     let rules = [
         (101, "get", 299, ""),

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn messages() -> Scratch {
-    let text = json!({"type": "string"});
+    let text = json!({"type": "string", "description": "Try the key CANARY-1234", "default": "CANARY-1234"});
     Scratch::with(
         json!({"/messages": {"post": posting(json!({"type": "object", "required": ["subject", "to"], "properties": {"subject": text, "to": text}}))}}),
     )

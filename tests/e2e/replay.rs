@@ -107,6 +107,23 @@ fn a_curl_sends_the_same_bytes() {
 }
 
 #[test]
+fn a_request_that_no_longer_gets_through_is_not_called_fixed() {
+    let scratch = Scratch::with(json!({"/x": {"get": {}}}));
+    let mock = Mock::start(|seen| {
+        Reply::status(if seen.path() != "/x" {
+            404
+        } else if seen.header("x-tenant").is_some() {
+            500
+        } else {
+            400
+        })
+    });
+    scratch.run(&mock, 5, "-H 'X-Tenant: a'").expect(1);
+    assert!(scratch.restest("replay restest-out").expect(1).out.starts_with("still there"));
+    assert!(scratch.restest(&format!("replay restest-out --url {}/wrong", mock.url)).out.starts_with("unknown"));
+}
+
+#[test]
 fn shrinking_ends_at_the_parts_that_matter() {
     let properties: serde_json::Map<String, Value> =
         ('a'..='l').map(|name| (name.to_string(), json!({"type": "string"}))).collect();

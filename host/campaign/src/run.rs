@@ -22,6 +22,7 @@ use crate::scheduler::{Scheduler, Turn};
 
 const TICK_SECONDS: f64 = 0.005;
 const EVENTS_PER_BATCH: usize = 64;
+const MOST_SAVED: u64 = 100;
 const KNOCK_SECONDS: f64 = 0.1;
 const BARREN_SECONDS: f64 = 3.0;
 /// After the end: how long requests in flight are waited for, and then how long oracles are.
@@ -83,7 +84,8 @@ struct Loop<'a> {
     ready: Vec<(f64, Step, Task)>,
     awaiting: HashMap<u64, Task>,
     sent: u64,
-    last_sent_at: f64,
+    began_at: f64,
+    has_paused: bool,
     inbox: Receiver<Message>,
     post: Sender<Message>,
     backlog: &'a Backlog,
@@ -117,7 +119,8 @@ impl Campaign<'_> {
                 ready: vec![],
                 awaiting: HashMap::default(),
                 sent: 0,
-                last_sent_at: self.engine.now(),
+                began_at: self.engine.now(),
+                has_paused: false,
                 events: vec![],
                 flush_at: 0.0,
                 inbox,
@@ -152,6 +155,16 @@ impl Loop<'_> {
         self.campaign.limits.most_requests.is_none_or(|most| self.sent < most)
     }
 
+    /// A quick API can use up a fixed number of requests while a step is still waiting out its pause, so the last few
+    /// are kept for the work under way.
+    fn saves_the_rest(&self) -> bool {
+        let is_nearly_over =
+            self.campaign.limits.most_requests.is_some_and(|most| most - self.sent <= (most / 10).min(MOST_SAVED));
+        self.has_paused
+            && is_nearly_over
+            && (!self.ready.is_empty() || !self.awaiting.is_empty() || self.backlog.count() > 0)
+    }
+
     fn test(&mut self, judge_has_died: impl Fn() -> bool) -> Option<Ending> {
         let budget = self.campaign.limits.budget.as_secs_f64();
         loop {
@@ -169,7 +182,7 @@ impl Loop<'_> {
                 .scheduler
                 .last_abandonment
                 .clone()
-                .filter(|_| self.sent == 0 && now > self.last_sent_at + BARREN_SECONDS)
+                .filter(|_| self.sent == 0 && now > self.began_at + BARREN_SECONDS)
             {
                 return Some(Ending::Barren(reason));
             }
@@ -207,6 +220,8 @@ impl Loop<'_> {
                 let finding = Some(inquiry.finding.clone());
                 let mut script = self.generator.investigate(inquiry);
                 self.advance(script.start(), Task { script, finding });
+            } else if self.saves_the_rest() {
+                return;
             } else {
                 match self.scheduler.next(self.generator, &self.flights, now) {
                     Turn::Send(Next::Case(case)) => {
@@ -228,6 +243,7 @@ impl Loop<'_> {
         match (step, &task.finding) {
             (Some(step), _) => {
                 let pause = step.case.series.as_ref().map_or(0, |mark| mark.pause_seconds);
+                self.has_paused |= pause > 0;
                 self.ready.push((if pause == 0 { 0.0 } else { self.now() + f64::from(pause) }, step, task));
             }
             (None, Some(finding)) => self.inquiries.close(finding),

@@ -72,7 +72,9 @@ impl Access {
     /// What to try on a document that needs credentials. Its schemes can't be known yet, so a bare key is tried
     /// in each usual way.
     fn for_fetching(&self) -> Result<Vec<Credentials>, Refusal> {
-        let mut tries = vec![self.credentials(None)?];
+        // Without --url the document's host may not be the API's, so it gets nothing until it asks.
+        let mut tries = Vec::from_iter(self.url.is_none().then(Credentials::default));
+        tries.push(self.credentials(None)?);
         for key in self
             .keys()
             .iter()

@@ -30,6 +30,8 @@ pub struct Record {
     pub origin: String,
     pub base_path: String,
     pub replaces_paths: bool,
+    /// Those given with `-H` that are not secret.
+    pub headers: Vec<(String, String)>,
     pub budget_seconds: f64,
     /// The operations that it was allowed to call.
     pub operations: Vec<String>,

@@ -91,7 +91,9 @@ impl Plugins {
             .filter(|(name, value)| is_secret(&name.to_string_lossy(), value.as_encoded_bytes()))
             .map(|(name, _)| name)
             .collect();
+        let hidden = secrets.clone();
         let host = Host {
+            hide: Arc::new(move |value| _ = hidden.hide_in(value)),
             runtime: process.handle.clone(),
             cache: cache_folder(),
             allow_native: options.allow_native,

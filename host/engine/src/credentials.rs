@@ -21,9 +21,11 @@ pub(crate) struct Credential {
 pub struct Credentials {
     all: Vec<Credential>,
     /// From `-H`, less the secret ones.
-    pub(crate) headers: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
     /// No operation says which scheme it needs, so all of them get everything.
     everywhere: bool,
+    /// The fixed segments of the document's paths. Hiding a password such as `admin` would garble every address.
+    path_words: Vec<String>,
 }
 
 impl Credential {
@@ -112,7 +114,10 @@ impl Credentials {
     pub fn parse(keys: &[String], headers: &[String], api: Option<&Api>) -> Result<Self, String> {
         let schemes = api.map_or(&[][..], |api| &api.security_schemes);
         let everywhere = api.is_none_or(|api| api.operations.iter().all(|operation| operation.security.is_empty()));
-        let mut credentials = Self { everywhere, ..Self::default() };
+        let paths = api.iter().flat_map(|api| &api.operations).flat_map(|operation| operation.name.split('/').skip(1));
+        let is_given = |word: &&str| word.len() > 2 && keys.iter().chain(headers).any(|given| given.contains(word));
+        let path_words = paths.filter(is_given).map(String::from).collect();
+        let mut credentials = Self { everywhere, path_words, ..Self::default() };
         for given in keys {
             let credential = match Credential::placed(given) {
                 Some(placed) => placed?,
@@ -167,7 +172,9 @@ impl Credentials {
 
     /// The parameters that these take the place of, whatever a case says.
     pub fn overridden(&self) -> Vec<(Location, String)> {
-        let headers = self.headers.iter().map(|(name, _)| (Location::Header, name.clone()));
+        // The client puts its own `User-Agent` in place of one that is left out.
+        let names = self.headers.iter().map(|(name, _)| name.as_str()).chain(["user-agent"]);
+        let headers = names.map(|name| (Location::Header, name.into()));
         headers
             .chain(self.all.iter().map(|credential| (credential.used.location, credential.used.name.clone())))
             .collect()
@@ -196,6 +203,7 @@ impl Credentials {
             // Short cookies, such as `lang=en`, are preferences that travel beside the session.
             secrets.extend(token.into_iter().chain(cookies.filter(|value| value.len() >= 6)).map(String::from));
         }
+        secrets.retain(|secret| !self.path_words.contains(secret));
         Secrets::new(&secrets)
     }
 

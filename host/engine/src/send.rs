@@ -152,6 +152,9 @@ impl Engine {
         let credentials =
             self.gate[position].as_deref().filter(|_| request.method == self.api.operations[position].method);
         let credentials = credentials.ok_or("the operation is excluded from this run")?;
+        if case.address.is_some() && self.leads_to_excluded(request) {
+            return Err("its address belongs to an operation that is excluded from this run");
+        }
         request.headers.retain(|(name, _)| self.headers.iter().all(|(given, _)| given != name));
         request.headers.extend(self.headers.iter().cloned());
         // A parameter that carries a credential would otherwise be sent twice, or stand in for one left out.
@@ -169,6 +172,13 @@ impl Engine {
         if prepared.url().origin() == self.origin { Ok(prepared) } else { Err("its address is on another origin") }
     }
 
+    /// Any leading part of the path may be the base.
+    fn leads_to_excluded(&self, request: &Request) -> bool {
+        let path = request.path();
+        let mut routed = path.match_indices('/').flat_map(|(start, _)| self.api.route(&path[start..]));
+        routed.any(|position| self.gate[*position].is_none() && self.api.operations[*position].method == request.method)
+    }
+
     async fn exchange(&self, client: &Client, request: reqwest::Request) -> Result<Response, Failure> {
         let failure = |error: reqwest::Error| {
             (if error.is_connect() { FailureKind::Unreachable } else { FailureKind::Lost }, root_cause(&error))
@@ -179,9 +189,8 @@ impl Engine {
             reply.headers().iter().map(|(name, value)| (name.as_str().into(), shown(value))).collect();
         let is_stream = |(name, value): &(String, String)| {
             name == "content-type"
-                && ["event-stream", "ndjson", "jsonl", "json-seq", "x-mixed-replace"]
-                    .iter()
-                    .any(|word| value.contains(word))
+                && !value.contains("octet-stream")
+                && ["stream", "ndjson", "jsonl", "json-seq", "x-mixed-replace"].iter().any(|word| value.contains(word))
         };
         let sample_ends = headers
             .iter()

@@ -182,7 +182,7 @@ impl Generator {
     pub fn next(&mut self, strategy: usize, operation: usize, random: &mut dyn Random) -> Result<Next, Abandoned> {
         let recipe = self.recipes[strategy].clone();
         let special = match recipe.kind {
-            Kind::Mutation => self.mutator.next(operation, &recipe.name, random).map(|case| Next::Case(case.into())),
+            Kind::Mutation => self.mutator.next(operation, &recipe, random).map(|case| Next::Case(case.into())),
             Kind::Sequences => self.open_series(operation, recipe.clone()).map(Next::Series),
             Kind::Nominal | Kind::Fuzzing => None,
         };
@@ -199,7 +199,7 @@ impl Generator {
         let mut base = Interaction::default();
         base.case = case.clone();
         self.mutator.add_base(operation, Arc::new(base));
-        let mut mutant = self.mutator.next(operation, &recipe.name, random).unwrap_or(case);
+        let mut mutant = self.mutator.next(operation, &recipe, random).unwrap_or(case);
         mutant.change.iter_mut().for_each(|change| change.of = None);
         Ok(mutant)
     }

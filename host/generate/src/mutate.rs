@@ -12,8 +12,10 @@ use restest_plugin_api::{
 use restest_wire::place::{Place, Root, after};
 use restest_wire::reread::broken_keyword;
 
-use crate::build::Builder;
+use crate::build::{Builder, Order};
 use crate::freshen::{freshen, is_conflict};
+use crate::parts::Extent;
+use crate::sources::Recipe;
 
 const MOST_BASES: usize = 3;
 /// Some of a large operation's changes wait for a later, fresher base.
@@ -114,7 +116,7 @@ impl Mutator {
         }
     }
 
-    pub fn next(&mut self, operation: usize, strategy: &Arc<str>, random: &mut dyn Random) -> Option<Case> {
+    pub fn next(&mut self, operation: usize, recipe: &Recipe, random: &mut dyn Random) -> Option<Case> {
         for (operator, base) in std::mem::take(&mut self.states[operation].waiting) {
             self.propose(operation, operator, &base, random);
         }
@@ -127,7 +129,7 @@ impl Mutator {
                     &mut state.tried
                 };
                 if seen.insert(queued.key)
-                    && let Some(case) = self.mutant(operation, queued, strategy, random)
+                    && let Some(case) = self.mutant(operation, queued, recipe, random)
                 {
                     return Some(case);
                 }
@@ -181,7 +183,7 @@ impl Mutator {
         }
     }
 
-    fn mutant(&self, operation: usize, queued: Queued, strategy: &Arc<str>, random: &mut dyn Random) -> Option<Case> {
+    fn mutant(&self, operation: usize, queued: Queued, recipe: &Recipe, random: &mut dyn Random) -> Option<Case> {
         let (named, declared) = (&self.operators[queued.operator], &self.builder.api.operations[operation]);
         let is_overridden = |root: Root| {
             let is_cookie = |name: &str| root.location == Location::Cookie && name == "cookie";
@@ -189,15 +191,34 @@ impl Mutator {
                 is_cookie(name) || (*location == root.location && name.eq_ignore_ascii_case(&root.name))
             })
         };
-        if Root::of(declared, &queued.edit.place).is_some_and(is_overridden) {
+        let content_type = || Root { location: Location::Header, name: "content-type".into() };
+        let changed = if let Action::Label(_) = queued.edit.action {
+            Some(content_type())
+        } else {
+            Root::of(declared, &queued.edit.place)
+        };
+        let changes_the_path = changed.as_ref().is_some_and(|root| root.location == Location::Path);
+        if changed.is_some_and(is_overridden) {
             return None;
         }
         let mut case = apply(&self.builder, declared, &queued.base, named, queued.edit)?;
-        case.strategy = strategy.clone();
+        case.strategy = recipe.name.clone();
+        // The base deleted its subject, so the mutant needs one that is still there.
+        if declared.method == "DELETE" && !changes_the_path {
+            let order = Order { operation, recipe, extent: Extent::Likeliest, path: &[] };
+            let live = self.builder.build(order, random).unwrap_or_default();
+            for parameter in live.parameters.into_iter().filter(|p| p.location == Location::Path) {
+                if let Some(origin) = live.origins.get(&parameter.name).filter(|origin| origin.interaction.is_some()) {
+                    case.origins.insert(parameter.name.clone(), origin.clone());
+                    case.change.as_mut()?.freshened.push(parameter.name.clone());
+                    Root { location: Location::Path, name: parameter.name }.set(&mut case, "", parameter.value);
+                }
+            }
+        }
         if self.states[operation].must_be_unique {
             let kept = case.change.as_ref().map(|change| change.place.clone()).filter(|place| place != "body");
             let freshened = freshen(&self.builder.shapes, declared, &mut case, kept.as_deref(), random);
-            case.change.as_mut()?.freshened = freshened.into_iter().map(|(place, ..)| place).collect();
+            case.change.as_mut()?.freshened.extend(freshened.into_iter().map(|(place, ..)| place));
         }
         let sendable = restest_wire::path_of(&self.builder.api, declared, &case).is_ok();
         (sendable && !self.builder.memory.borrow().spares(operation, &case)).then_some(case)

@@ -88,6 +88,9 @@ impl Rerun {
             {
                 Verdict::Unknown("the thing that it was about is no longer there".into())
             }
+            Some(status @ (404 | 405)) if before != now && (status == 405 || !last.case.operation.contains('{')) => {
+                Verdict::Unknown(format!("the operation now answers {status}; is the address right?"))
+            }
             Some(status @ (429 | 500..)) if before != now || status >= 500 => {
                 Verdict::Unknown(format!("it now fails differently, with {status}"))
             }
@@ -176,7 +179,7 @@ impl Rerun {
         let opens_series = case.series.as_ref().is_some_and(|step| step.step == 1);
         let mut changes = vec![];
         if !opens_series {
-            let answer = self.port.send(Step { case: case.clone(), purpose, trial: trial.clone() }).await?;
+            let answer = self.deliver(&case, purpose, &trial).await?;
             if !may_freshen
                 || operation.is_safe()
                 || !is_conflict(&answer.interaction)
@@ -190,7 +193,16 @@ impl Rerun {
             change.freshened = freshened.iter().map(|(place, ..)| place.clone()).collect();
         }
         changes.extend(freshened.into_iter().map(|(_, old, new)| (old, new)));
-        Some((self.port.send(Step { case, purpose, trial }).await?, changes))
+        Some((self.deliver(&case, purpose, &trial).await?, changes))
+    }
+
+    /// Tries again after a 429; the run holds the request back for as long as the API asked.
+    async fn deliver(&self, case: &Case, purpose: Purpose, trial: &Option<String>) -> Option<Answer> {
+        let step = || Step { case: case.clone(), purpose, trial: trial.clone() };
+        match self.port.send(step()).await? {
+            answer if answer.interaction.status() == Some(429) => self.port.send(step()).await,
+            answer => Some(answer),
+        }
     }
 
     /// A case with the identifiers that it took from earlier steps replaced by those of their repetitions.

@@ -71,6 +71,10 @@ impl History {
         if interaction.purpose == Purpose::Test { &mut self.recent } else { &mut self.used }.put(interaction.clone());
     }
 
+    pub fn has_accepted(&self, operation: &str) -> bool {
+        self.accepted.contains_key(operation)
+    }
+
     fn get(&self, id: u64, operation: &str) -> Option<&Arc<Interaction>> {
         self.used
             .get(id)

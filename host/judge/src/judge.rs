@@ -105,7 +105,11 @@ impl Judge {
             outcome.suspicions.extend(filed.suspicion);
             outcome.findings.push(filed.id);
         }
-        let was_cut_off = interaction.failure_kind == Some(FailureKind::Abandoned);
+        // The API was not there to be asked, which says nothing about the finding.
+        let was_cut_off = matches!(
+            interaction.failure_kind,
+            Some(FailureKind::Abandoned | FailureKind::Unreachable | FailureKind::Unsent)
+        ) || matches!(interaction.status(), Some(429 | 503));
         if let Some(trial) =
             interaction.trial.as_ref().filter(|_| interaction.purpose == Purpose::Confirm && !was_cut_off)
             && !outcome.findings.contains(&trial.finding)

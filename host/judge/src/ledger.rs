@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::history::History;
-use crate::kinds::{HTTP_SEMANTICS, Kind, NO_REPLY};
+use crate::kinds::{HTTP_SEMANTICS, Kind, NO_REPLY, OTHER_SERVER_ERROR};
 
 const MOST_TRIGGERS: usize = 5;
 const MOST_INQUIRIES: u64 = 64;
@@ -51,6 +51,8 @@ struct Entry {
     fault: Fault,
     holds: u32,
     held: u32,
+    /// For a hang of an operation that has worked before: when it was waited for.
+    stall: Option<(f64, f64)>,
 }
 
 impl Entry {
@@ -109,6 +111,8 @@ impl Ledger {
                 fault: Fault { id: id.clone(), kind, code, severity: finding.severity, operation, ..Fault::default() },
                 holds,
                 held: 0,
+                stall: (is_hang && history.has_accepted(&interaction.case.operation))
+                    .then_some((interaction.sent_at, interaction.done_at)),
             }
         });
         let fault = &mut entry.fault;
@@ -146,8 +150,40 @@ impl Ledger {
         }
     }
 
+    /// Operations that had worked and then hung together were waiting on one thing, and most are only its victims.
+    /// Such a hang, like one that didn't repeat, must be confirmed.
+    fn doubt_stalls(&mut self) {
+        let stalls: Vec<(f64, f64)> = self.entries.values().filter_map(|entry| entry.stall).collect();
+        for entry in self.entries.values_mut() {
+            let is_shared =
+                |(from, until): (f64, f64)| stalls.iter().filter(|other| other.0 < until && from < other.1).count() > 1;
+            if entry.stall.is_some_and(|stall| is_shared(stall) || entry.fault.confirmed == Some(false)) {
+                entry.holds = 1;
+            }
+        }
+    }
+
+    /// 503s that didn't repeat are one fault of the API under load, whichever operations they fell on.
+    fn join_passing_outages(&mut self) {
+        let is_passing = |entry: &Entry| {
+            entry.fault.confirmed != Some(true)
+                && entry.fault.kind == OTHER_SERVER_ERROR.name
+                && entry.fault.steps.last().is_some_and(|last| last.status() == Some(503))
+        };
+        let Some(first) = self.entries.values().position(is_passing) else { return };
+        let others: Vec<Entry> =
+            self.entries.extract_if(first + 1.., |_, entry| is_passing(entry)).map(|(_, entry)| entry).collect();
+        let fault = &mut self.entries[first].fault;
+        fault.count += others.iter().map(|other| other.fault.count).sum::<u64>();
+        if !others.is_empty() {
+            fault.message += &format!(" (and now and then from {} more, perhaps from load)", others.len());
+        }
+    }
+
     /// The findings, errors first, and the comparisons that were never put to the test.
-    pub fn into_faults(self) -> (Vec<Fault>, Vec<Fault>) {
+    pub fn into_faults(mut self) -> (Vec<Fault>, Vec<Fault>) {
+        self.doubt_stalls();
+        self.join_passing_outages();
         let (mut reported, mut unconfirmed) = (vec![], vec![]);
         for mut entry in self.entries.into_values() {
             entry.fault.curl =

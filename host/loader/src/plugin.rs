@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use restest_plugin_api::protocol::{Initialize, Manifest, VERSION};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::runtime::Handle;
 
 use crate::component::Sandboxed;
@@ -36,6 +37,8 @@ pub struct Host {
     pub allow_native: bool,
     /// Environment variables that no program may see.
     pub withheld: Vec<OsString>,
+    /// Takes credentials out of what comes from the document, whose examples may hold the user's own key.
+    pub hide: Arc<dyn Fn(&mut Value) + Send + Sync>,
     /// Once set, nothing waits for a plugin any more.
     pub out_of_time: Arc<AtomicBool>,
 }

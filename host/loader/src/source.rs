@@ -80,6 +80,10 @@ impl Source {
     fn params(&self, question: &Question<'_>, random: &mut dyn Random) -> String {
         let mut params = Suggest::default();
         (params.question, params.random) = (question.into(), random.next_u64() >> 11);
+        let mut description = params.question.description.take().into();
+        (self.plugin.host.hide)(&mut description);
+        (self.plugin.host.hide)(&mut params.question.schema);
+        params.question.description = description.as_str().map(Into::into);
         params.count = if self.plugin.listens() { BATCH_WHEN_LISTENING } else { BATCH };
         serde_json::to_string(&params).unwrap_or_default()
     }

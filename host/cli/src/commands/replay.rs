@@ -24,14 +24,19 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
         console::line("That run had no findings.");
         return Ok(Exit::Clean);
     }
-    let (store, record): (Option<Stored>, Record) = match given.all || has(STORE) {
-        true => folder.open_store().map(|(store, record)| (Some(store), record))?,
-        false => (None, folder.read(RECORD)?),
-    };
+    let (store, record): (Option<Stored>, Record) =
+        match given.all || (has(STORE) && !(has(RECORD) && report.is_some())) {
+            true => folder.open_store().map(|(store, record)| (Some(store), record))?,
+            false => (None, folder.read(RECORD)?),
+        };
     let Recorded { api, plan, seed, allowed } = Recorded::read(&record)?;
     let settings = Settings::read(&given.settings, &record.settings)?;
     let (url, base) = locate(given, &record)?;
-    let credentials = given.access.credentials(Some(&api))?;
+    let mut credentials = given.access.credentials(Some(&api))?;
+    let given_now = credentials.overridden();
+    credentials
+        .headers
+        .extend(record.headers.iter().filter(|(name, _)| given_now.iter().all(|(_, now)| now != name)).cloned());
     let plugins = Plugins::load(&given.plugins, &api, seed, &credentials.secrets(), process)?;
     let engine = Engine::new(api.clone(), &url, &allowed, &credentials, settings.transport(), process.began)?;
     let judge = Judge::new(api.clone(), plugins.oracles(), settings.levels(&plan));

@@ -116,6 +116,7 @@ fn record(inputs: &Inputs, address: &Address, budget: Duration) -> Record {
         origin: address.base.origin.clone(),
         base_path: address.base.path.clone(),
         replaces_paths: address.base.replaces_paths,
+        headers: inputs.credentials.headers.clone(),
         budget_seconds: budget.as_secs_f64(),
         operations: inputs
             .generator

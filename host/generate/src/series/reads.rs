@@ -29,9 +29,11 @@ async fn read_back(session: &mut Session) -> Option<()> {
     }
     found.accepted().then_some(())?;
     let creation = session.creation.clone();
-    if let Some(address) =
-        location_path(&creation).filter(|address| creation.status() == Some(201) && *address != found.request.path())
-    {
+    if let Some(address) = location_path(&creation).filter(|address| {
+        creation.status() == Some(201)
+            && !address.contains(restest_plugin_api::HIDDEN)
+            && *address != found.request.path()
+    }) {
         let mut located = read.clone();
         located.address = Some(address.into());
         session.send(located, "location").await?;

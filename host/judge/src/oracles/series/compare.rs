@@ -45,7 +45,8 @@ fn walk(place: &str, a: Option<&Value>, b: Option<&Value>, differs: &mut Differs
             }
         }
         (Some(Value::Array(a)), Some(Value::Array(b))) if a.len() == b.len() => {
-            if !a.iter().all(|item| b.iter().any(|other| same(item, other))) {
+            let texts = |items: &[Value]| items.iter().map(Value::to_string).collect::<foldhash::HashSet<_>>();
+            if a != b && texts(a) != texts(b) {
                 a.iter().zip(b).for_each(|(a, b)| walk(&format!("{place}[]"), Some(a), Some(b), differs));
             }
         }
