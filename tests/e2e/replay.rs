@@ -13,20 +13,18 @@ fn findings_show_again_by_curl_replay_and_recheck() {
     let findings = ran.report()["findings"].clone();
     assert_eq!(list(&findings).len(), PLANTED.len());
 
-    // The run went on after each finding, so a curl about one thing is tried once its steps have made that thing.
     for finding in list(&findings) {
-        let steps = list(&finding["steps"]);
-        let last = steps.last().unwrap();
-        let is_self_contained =
-            !text(&last["case"]["operation"]).contains('{') && last["case"]["operation"] != "POST /books";
-        if is_self_contained
-            || ["created-not-found", "broken-location", "write-under-deleted", "deleted-still-there"]
-                .contains(&text(&finding["kind"]))
-        {
-            let curl = scratch.shell(&format!("RESTEST_KEY_APIKEY={KEY}; {}", text(&finding["curl"])));
-            let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());
-            assert_eq!(status, last["response"]["status"], "{}", finding["curl"]);
-        }
+        let shown = &list(&finding["steps"]).last().unwrap()["response"];
+        let curl = scratch.shell(&format!("RESTEST_KEY_APIKEY={KEY}; {}", text(&finding["curl"])));
+        let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());
+        assert_eq!(status, shown["status"], "{}", finding["curl"]);
+        // Ids, times and counters aside, the reply is the one that the report shows.
+        let letters = |text: &str| text.chars().filter(char::is_ascii_alphabetic).collect::<String>();
+        assert!(
+            letters(&curl.out).ends_with(&letters(shown["body"]["text"].as_str().unwrap_or_default())),
+            "{}\n{shown}",
+            curl.out
+        );
     }
     let smallest = named(&findings, "kind", "stack-trace-leaked")["steps"].as_array().unwrap().last().unwrap();
     assert_eq!(

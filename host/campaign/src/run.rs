@@ -22,7 +22,7 @@ use crate::scheduler::{Scheduler, Turn};
 
 const TICK_SECONDS: f64 = 0.005;
 const EVENTS_PER_BATCH: usize = 64;
-const MOST_SAVED: u64 = 100;
+const MOST_SAVED: u64 = 400;
 const KNOCK_SECONDS: f64 = 0.1;
 const BARREN_SECONDS: f64 = 3.0;
 /// After the end: how long requests in flight are waited for, and then how long oracles are.

@@ -98,8 +98,8 @@ impl Shop {
             return Reply::refusal(422, "startDate must not be after endDate");
         }
         let reservation = reservations.add(call.body);
-        // Planted: a reservation that names a city is never saved.
-        if faulty && reservation.contains_key("city") {
+        // Planted: a reservation with no phone number is never saved.
+        if faulty && !reservation.contains_key("phone") {
             reservations.rows.pop_last();
         }
         Reply::created("/reservations", reservation)

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use restest_document::Api;
-use restest_plugin_api::{Interaction, Oracle};
+use restest_plugin_api::{Interaction, Oracle, Purpose};
 
 use super::Verdict;
 
@@ -90,9 +90,21 @@ impl Oracle for SeriesOracle {
                 .map(|(path, _)| path.clone())
                 .collect();
             // A series that is waiting for its subject to appear must outlast the quick ones.
-            let is_waiting = |open: &Open| open.steps.len() == 2 && open.steps[1].status() == Some(404);
+            let mut waiting = 0;
+            let is_kept = |open: &Open| {
+                let is_waiting = matches!(&open.steps[..], [_, read] if read.status() == Some(404) && read.case.series.as_ref().is_some_and(|mark| mark.kind == "readBack"));
+                waiting += usize::from(is_waiting);
+                is_waiting && (waiting <= MOST_OPEN / 4 || open.steps[0].purpose == Purpose::Confirm)
+            };
             if self.open.len() >= MOST_OPEN {
-                self.open.remove(self.open.iter().rposition(|open| !is_waiting(open)).unwrap_or(MOST_OPEN - 1));
+                self.open.remove(
+                    self.open
+                        .iter()
+                        .rev()
+                        .map(is_kept)
+                        .position(|kept| !kept)
+                        .map_or(MOST_OPEN - 1, |age| MOST_OPEN - 1 - age),
+                );
             }
             self.open.push_front(Open {
                 id: mark.id,
