@@ -50,6 +50,10 @@ impl Flights {
         self.flying.is_empty()
     }
 
+    pub fn count(&self) -> usize {
+        self.flying.len()
+    }
+
     /// How many are in flight and not stalled.
     pub fn recent(&self, now: f64) -> usize {
         self.flying.len() - self.flying.partition_point(|flight| flight.since < now - STALLED_SECONDS)

@@ -14,6 +14,8 @@ pub enum Ending {
     Silent(String),
     /// Every request of the opening lap got a 401.
     Unauthorised,
+    /// Credentials that had worked get only 401, after these writes.
+    LockedOut(Vec<String>),
     /// The API answered and then stopped, with these requests in flight.
     Gone {
         reason: String,
@@ -61,11 +63,7 @@ impl Health {
                     && interaction.sent_at <= self.failing_since
                     && self.suspects.len() < MOST_SUSPECTS
                 {
-                    self.suspects.push(format!(
-                        "{} {}",
-                        interaction.request.method,
-                        restest_document::text::shortened(&interaction.request.url, 200)
-                    ));
+                    self.suspects.push(request_line(interaction));
                 }
             }
         }
@@ -91,4 +89,8 @@ impl Health {
             || (at_the_end && (self.unreachable || self.failures >= 16));
         is_gone.then(|| Ending::Gone { reason: self.reason.clone(), in_flight: self.suspects.clone() })
     }
+}
+
+pub fn request_line(interaction: &Interaction) -> String {
+    format!("{} {}", interaction.request.method, restest_document::text::shortened(&interaction.request.url, 200))
 }

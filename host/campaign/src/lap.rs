@@ -28,7 +28,7 @@ pub fn stages(generator: &Generator) -> VecDeque<Stage> {
         )
     };
     let mut operations: Vec<((Role, usize), usize)> =
-        generator.testable.iter().map(|operation| (order(*operation), *operation)).collect();
+        generator.callable().into_iter().map(|operation| (order(operation), operation)).collect();
     operations.sort_unstable();
     let stage = |group: &[((Role, usize), usize)]| Stage {
         name: match group[0].0.0 {

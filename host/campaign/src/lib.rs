@@ -7,6 +7,7 @@ mod health;
 mod inquiries;
 mod judging;
 mod lap;
+mod lockout;
 mod prospects;
 mod replay;
 mod run;

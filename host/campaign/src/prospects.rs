@@ -53,7 +53,7 @@ impl Prospects {
     }
 
     pub fn refresh(&mut self, generator: &Generator) {
-        for &operation in &generator.testable {
+        for &operation in generator.testable.iter().chain(&generator.suppliers) {
             let (record, outlook) = (&mut self.records[operation], generator.outlook(operation));
             if outlook.news > record.outlook.news || outlook.readiness > record.outlook.readiness {
                 record.tries_since_news = 0.0;
@@ -63,6 +63,13 @@ impl Prospects {
             }
             record.outlook = outlook;
         }
+    }
+
+    /// Another shard's operation is called only for what it makes.
+    pub fn supplier_weight(&self, generator: &Generator, operation: usize, kind: Kind) -> f64 {
+        let record = &self.records[operation];
+        let urgency = if !record.accepted || record.outlook.needed { 1.0 } else { 0.1 };
+        if kind == Kind::Nominal { urgency * self.weight(generator, operation, kind) } else { 0.0 }
     }
 
     pub fn weight(&self, generator: &Generator, operation: usize, kind: Kind) -> f64 {

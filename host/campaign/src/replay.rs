@@ -73,7 +73,8 @@ impl Replayer<'_> {
 
     fn send(&mut self, mut interaction: Interaction) -> Option<Answer> {
         interaction.request = restest_wire::encode(&self.api, &self.base, &interaction.case).ok()?;
-        let interaction = Arc::new(self.runtime.block_on(self.engine.send(interaction)));
+        self.runtime.block_on(self.engine.send(&mut interaction));
+        let interaction = Arc::new(interaction);
         let findings = self.judge.judge(std::slice::from_ref(&interaction)).pop()?.findings;
         (interaction.failure_kind != Some(FailureKind::Unsent)).then_some(Answer { interaction, findings })
     }

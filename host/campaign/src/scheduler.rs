@@ -26,6 +26,7 @@ pub struct Scheduler {
     seed: u64,
     /// The share, kind and `adapt` of each strategy.
     strategies: Vec<(f64, Kind, bool)>,
+    likeliest: usize,
     remembers: bool,
     lap: VecDeque<Stage>,
     phase: &'static str,
@@ -47,6 +48,7 @@ impl Scheduler {
         Self {
             seed,
             strategies: plan.strategies.iter().map(|s| (s.share as f64, s.kind, s.adapt)).collect(),
+            likeliest: plan.likeliest_strategy(),
             remembers: plan.has_memory(),
             lap: if opening_lap { stages(generator) } else { VecDeque::new() },
             phase: "",
@@ -138,13 +140,13 @@ impl Scheduler {
                 totals.partition_point(|total| *total <= point).min(totals.len() - 1)
             }
         };
-        let operation = *generator.testable.get(position)?;
+        let operation = *generator.testable.iter().chain(&generator.suppliers).nth(position)?;
         // Without memory the cases must not depend on timing, so only a real stall holds an operation back.
         if flights.holds_back(operation, now, self.remembers) {
             return None;
         }
         self.prospects.drawn(operation, kind);
-        Some((strategy, operation))
+        Some((if position < generator.testable.len() { strategy } else { self.likeliest }, operation))
     }
 
     /// Weighing costs time in proportion to the document, so it is done every few draws, and less often later on.
@@ -155,8 +157,11 @@ impl Scheduler {
         self.refresh_at = self.number + (self.number / 200).clamp(4, 64).max(generator.testable.len() as u64 / 32);
         self.prospects.refresh(generator);
         for kind in KINDS {
-            let running = generator.testable.iter().scan(0.0, |total, operation| {
-                *total += self.prospects.weight(generator, *operation, kind);
+            let own = generator.testable.iter().map(|operation| self.prospects.weight(generator, *operation, kind));
+            let others =
+                generator.suppliers.iter().map(|other| self.prospects.supplier_weight(generator, *other, kind));
+            let running = own.chain(others).scan(0.0, |total, weight| {
+                *total += weight;
                 Some(*total)
             });
             self.totals[kind as usize] = running.collect();

@@ -7,11 +7,6 @@ use url::Url;
 
 use crate::exit::Refusal;
 
-pub struct Address {
-    pub url: Url,
-    pub base: Base,
-}
-
 pub fn parse(typed: &str) -> Result<Url, Refusal> {
     let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
     match url {
@@ -62,20 +57,17 @@ fn base_path(api: &Api, fetched_from: Option<&Url>) -> Base {
     }
 }
 
-pub fn resolve(typed: Option<&str>, api: &Api, fetched_from: Option<&Url>) -> Result<Address, Refusal> {
+pub fn resolve(typed: Option<&str>, api: &Api, fetched_from: Option<&Url>) -> Result<Base, Refusal> {
     if let Some(typed) = typed {
         let url = parse(typed)?;
         let has_path = has_path(typed);
         let base = Base::new(&url, has_path);
-        return Ok(Address {
-            base: if has_path { base } else { Base { path: base_path(api, fetched_from).path, ..base } },
-            url,
-        });
+        return Ok(if has_path { base } else { Base { path: base_path(api, fetched_from).path, ..base } });
     }
     let nowhere = Url::parse("none:/").expect("a fixed address");
     match server(api, fetched_from, &nowhere).filter(|url| matches!(url.scheme(), "http" | "https")) {
         Some(url) if is_loopback(&url) || fetched_from.is_some_and(|from| from.origin() == url.origin()) => {
-            Ok(Address { base: Base::new(&url, false), url })
+            Ok(Base::new(&url, false))
         }
         Some(url) => {
             let address = Base::new(&url, false).url();

@@ -24,6 +24,11 @@ impl Exit {
         }
     }
 
+    pub fn of_code(code: u8) -> Self {
+        let plain = [Self::Clean, Self::Errors, Self::NothingTested, Self::Broken, Self::EndedByApi, Self::Unusable];
+        plain.into_iter().find(|exit| exit.code() == code).unwrap_or(Self::Signalled(code % 128))
+    }
+
     /// `self` if the condition holds.
     pub fn when(self, condition: bool) -> Self {
         if condition { self } else { Self::Clean }

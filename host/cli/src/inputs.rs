@@ -1,41 +1,21 @@
 //! Everything that the user gave, read and checked before anything is sent.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use restest_document::text::{Parsed, Problem, RepeatedKeys};
+use restest_document::text::Parsed;
 use restest_document::{Api, Skipped};
 use restest_engine::{Credentials, Secrets};
 use restest_generate::plan::{Pattern, Plan};
-use restest_generate::{Dictionary, Generator, Setup};
-use serde::{Deserialize, Serialize};
-use url::Url;
+use restest_generate::{Dictionary, Generator, Identity, Setup};
 
+use crate::document::Document;
 use crate::exit::Refusal;
 use crate::files;
 use crate::options::{Access, Generation};
 use crate::plugins::Plugins;
 use crate::process::Process;
 use crate::settings::Settings;
-
-/// How long a service that answers 503 is given to start, if the budget is longer.
-const TO_BOOT: Duration = Duration::from_secs(30);
-
-/// A document's files as they were read, so that it can be read again without them.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Sources {
-    pub root: String,
-    /// The text of each, by its URL.
-    pub files: BTreeMap<String, String>,
-}
-
-pub struct Document {
-    pub api: Arc<Api>,
-    pub fetched_from: Option<Url>,
-    pub sources: Sources,
-}
 
 pub struct Inputs {
     pub document: Document,
@@ -48,124 +28,13 @@ pub struct Inputs {
     pub generator: Generator,
     pub plugins: Plugins,
     pub dictionary_names: Vec<String>,
+    /// The operations that the filters let through, whichever shard has them.
+    pub allowed: Vec<usize>,
     pub skipped: Vec<Skipped>,
     /// About the plan, the dictionaries and the plugins. The document has its own.
     pub notices: Vec<String>,
     /// The time that loading plugins took, which the budget doesn't count.
     pub uncounted: Duration,
-}
-
-impl Access {
-    fn keys(&self) -> Vec<String> {
-        std::env::var("RESTEST_AUTH")
-            .ok()
-            .filter(|key| !key.is_empty())
-            .into_iter()
-            .chain(self.auth.iter().cloned())
-            .collect()
-    }
-
-    pub fn credentials(&self, api: Option<&Api>) -> Result<Credentials, Refusal> {
-        Ok(Credentials::parse(&self.keys(), &self.headers, api).map_err(|why| format!("--auth or -H: {why}"))?)
-    }
-
-    /// What to try on a document that needs credentials. Its schemes can't be known yet, so a bare key is tried
-    /// in each usual way.
-    fn for_fetching(&self) -> Result<Vec<Credentials>, Refusal> {
-        // Without --url the document's host may not be the API's, so it gets nothing until it asks.
-        let mut tries = Vec::from_iter(self.url.is_none().then(Credentials::default));
-        tries.push(self.credentials(None)?);
-        for key in self
-            .keys()
-            .iter()
-            .filter(|key| !["header:", "query:", "cookie:"].iter().any(|start| key.starts_with(start)))
-        {
-            let bare = key.split_once('=').map(|(_, bare)| bare).filter(|bare| !bare.trim_matches('=').is_empty());
-            tries.extend(
-                bare.into_iter().chain([key.as_str()]).flat_map(|key| Credentials::guesses(key, &self.headers)),
-            );
-        }
-        Ok(tries)
-    }
-}
-
-impl Sources {
-    pub fn read(&self) -> Result<Arc<Api>, Refusal> {
-        let text = |url: &str| {
-            self.files.get(url).map(|text| text.clone().into_bytes()).ok_or_else(|| "it was not recorded".to_owned())
-        };
-        let root = Parsed::new("the recorded document", text(&self.root)?, RepeatedKeys::LastWins)?;
-        Ok(restest_document::read(root, Url::parse(&self.root)?, &mut |url| text(url.as_str()))?.into())
-    }
-
-    /// A fetched document's address may hold a key, and so may its examples.
-    pub fn without(&self, secrets: &Secrets) -> Self {
-        let hidden = |(url, text): (&String, &String)| (secrets.hide(url).into(), secrets.hide(text).into());
-        Self { root: secrets.hide(&self.root).into(), files: self.files.iter().map(hidden).collect() }
-    }
-}
-
-impl Document {
-    pub fn read(
-        named: &str,
-        access: &Access,
-        settings: &Settings,
-        budget: Duration,
-        process: &Process,
-    ) -> Result<Self, Refusal> {
-        let fetched_from = Url::parse(named).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let file_url = |path: &str| {
-            std::path::absolute(path)
-                .ok()
-                .and_then(|path| Url::from_file_path(path).ok())
-                .ok_or("the document's name is empty")
-        };
-        let url = fetched_from.clone().map_or_else(|| file_url(named), Ok)?;
-        // Credentials go only to the API's own origin.
-        let trusted = access
-            .url
-            .as_deref()
-            .map(crate::address::parse)
-            .transpose()?
-            .or(fetched_from.clone())
-            .map(|url| url.origin());
-        let (tries, deadline) = (access.for_fetching()?, process.began + budget.min(TO_BOOT));
-        let mut sources = Sources { root: without_query(&url), files: BTreeMap::new() };
-        let mut fetch = |wanted: &Url| {
-            let bytes = match wanted.scheme() {
-                _ if named == "-" && *wanted == url => {
-                    files::bounded(std::io::stdin()).map_err(|error| error.to_string())?
-                }
-                "file" => files::read(&wanted.to_file_path().map_err(|()| "it is not a path on this machine")?)?,
-                "http" | "https" => {
-                    let credentials = if trusted == Some(wanted.origin()) { &tries[..] } else { &[] };
-                    let transport = settings.transport();
-                    let fetching = restest_engine::fetch(wanted, credentials, &transport, deadline);
-                    process.handle.block_on(fetching).map_err(|why| format!("it can't be fetched: {why}"))?
-                }
-                other => return Err(format!("`{other}:` addresses can't be read")),
-            };
-            sources.files.extend(std::str::from_utf8(&bytes).map(|text| (without_query(wanted), text.to_owned())));
-            Ok(bytes)
-        };
-        let name = if named == "-" {
-            "standard input".into()
-        } else {
-            fetched_from.as_ref().map_or_else(|| named.into(), without_query)
-        };
-        let root =
-            Parsed::new(&name, fetch(&url).map_err(|why| Problem::new(&name, None, why))?, RepeatedKeys::LastWins)?;
-        let api = restest_document::read(root, url.clone(), &mut fetch)?.into();
-        Ok(Self { api, fetched_from, sources })
-    }
-}
-
-/// Also without any login.
-fn without_query(url: &Url) -> String {
-    let mut bare = url.clone();
-    bare.set_query(None);
-    let _ = bare.set_password(None).and(bare.set_username(""));
-    bare.into()
 }
 
 pub fn plan_file(path: Option<&Path>) -> Result<(Parsed, Plan), Refusal> {
@@ -195,7 +64,7 @@ impl Inputs {
         notices.extend(plan.unmatched_checks(api));
         let allowed = allowed(api, &plan, given, &mut notices)?;
         let dictionaries = dictionaries(&given.dictionary, api, &mut notices);
-        let seed = given.seed.map_or_else(|| rand::TryRng::try_next_u32(&mut rand::rngs::SysRng).map(u64::from), Ok)?;
+        let seed = given.seed.map_or_else(|| crate::process::entropy().map(|number| number >> 32), Ok)?;
 
         let loading = Instant::now();
         let plugins = Plugins::load(&given.plugins, api, seed, &secrets, process)?;
@@ -212,9 +81,14 @@ impl Inputs {
             seed,
             dictionaries,
             extensions: plugins.extensions(),
-            allowed,
+            allowed: allowed.clone(),
             switched_off,
             overridden: credentials.overridden(),
+            identity: settings
+                .is_on("schedule.protectIdentity")
+                .then(|| Identity { names: credentials.names(), has_credentials: !credentials.is_empty() }),
+            has_other_user: credentials.has_other_user(),
+            shard: given.shard,
         });
         let skipped = [&api.skipped[..], &generator.skipped].concat();
         notices.iter_mut().for_each(|notice| *notice = secrets.hide(notice).into());
@@ -231,6 +105,7 @@ impl Inputs {
                 generator,
                 plugins,
                 dictionary_names,
+                allowed,
                 skipped,
                 notices,
                 uncounted,
@@ -243,10 +118,15 @@ impl Inputs {
         [&self.notices[..], &self.document.api.notices].concat()
     }
 
+    pub fn has_empty_shard(&self) -> bool {
+        self.generator.testable.is_empty() && self.allowed.len() > self.generator.skipped.len()
+    }
+
     /// Why there is nothing to test.
     pub fn emptiness(&self) -> Option<&'static str> {
         self.generator.testable.is_empty().then_some(match (self.document.api.operations.len(), self.skipped.len()) {
             (0, 0) => "the document has no operations under `paths`",
+            _ if self.has_empty_shard() => "this shard has no operation; the others have them all",
             (_, 0) => "the plan's filter, --include and --exclude leave no operation",
             _ => "no operation can be tested; `restest check` says why",
         })

@@ -1,5 +1,6 @@
 //! What is shown while a run goes on: a progress bar on a terminal, plain lines in a pipe.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,7 +21,9 @@ pub struct Live {
     bar: Option<ProgressBar>,
     budget: Duration,
     operations: usize,
-    reached: std::collections::HashSet<Arc<str>>,
+    reached: HashSet<Arc<str>>,
+    /// The findings of the baselines, which are no news.
+    known: HashSet<String>,
     requests: u64,
     errors: u64,
     warnings: u64,
@@ -30,7 +33,7 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn new(began: Instant, budget: Duration, operations: usize) -> Self {
+    pub fn new(began: Instant, budget: Duration, operations: usize, known: HashSet<String>) -> Self {
         let is_interactive =
             std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let bar = is_interactive.then(|| {
@@ -57,6 +60,7 @@ impl Live {
             bar,
             budget,
             operations,
+            known,
             reached: Default::default(),
             requests: 0,
             errors: 0,
@@ -72,8 +76,11 @@ impl Live {
         }
         let rate = (self.requests - self.window[0].1) as f64 / (now - self.window[0].0).max(0.001);
         let (errors, warnings) = (plural(self.errors, "error"), plural(self.warnings, "warning"));
-        let status =
-            format!("{rate:.0} req/s, {}/{} reached, {errors}, {warnings}", self.reached.len(), self.operations);
+        let status = format!(
+            "{rate:.0} req/s, {}/{} reached, {errors}, {warnings}",
+            self.reached.len().min(self.operations),
+            self.operations
+        );
         match &self.bar {
             Some(bar) => bar.set_message(status),
             None => _ = console::line(&format!("{now:.0} of {:.0} s: {status}", self.budget.as_secs_f64())),
@@ -102,7 +109,7 @@ impl Listener for Live {
                     self.show_progress(interaction.done_at);
                 }
             }
-            Event::Finding { finding, .. } => {
+            Event::Finding { id, finding, .. } if !self.known.contains(id) => {
                 let is_error = finding.severity == Severity::Error;
                 let (count, most) = if is_error {
                     (&mut self.errors, MOST_ERRORS_SHOWN)

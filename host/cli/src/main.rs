@@ -1,8 +1,11 @@
 //! The `restest` binary: options into one validated configuration, wiring, and exit codes.
 
+mod access;
 mod address;
+mod auth_file;
 mod commands;
 mod console;
+mod document;
 mod exit;
 mod files;
 mod inputs;
@@ -11,6 +14,7 @@ mod options;
 mod outputs;
 mod plugins;
 mod process;
+mod publish;
 mod settings;
 
 use std::process::ExitCode;

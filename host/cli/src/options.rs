@@ -3,15 +3,18 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use restest_generate::Shard;
+use restest_report::FORMATS;
 
 const EXIT_CODES: &str = "Exit codes:
   0  no error was found (there may be warnings)
   1  at least one error was found
   2  a wrong command line or an unusable file; nothing was sent
-  3  nothing was tested
+  3  nothing was tested, or too little
   4  restest failed, or an oracle plugin left replies unjudged
-  5  the API refused every request with 401, or stopped answering";
+  5  the API refused the credentials, or stopped answering";
 
 /// Tests a REST API from its OpenAPI document, and reports each fault once.
 #[derive(Parser)]
@@ -40,9 +43,23 @@ pub enum Command {
     Replay(Replay),
     /// Judge a stored run again, with today's oracles and any plugins. Sends nothing
     Recheck(Recheck),
+    /// Join the reports of shards, and exit as one run would
+    Merge(Merge),
     /// Write, examine and pack plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
+    /// Print the JSON Schema of a file format
+    Schema {
+        #[arg(value_enum)]
+        format: FileFormat,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write a page for each command into this folder instead
+        dir: Option<PathBuf>,
+    },
     /// Print the version
     Version,
 }
@@ -58,8 +75,6 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct RunOptions {
-    #[command(flatten)]
-    pub access: Access,
     /// How long to test: 500ms, 30s, 5m, 2h [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
     pub budget: Option<Duration>,
@@ -69,9 +84,9 @@ pub struct RunOptions {
     /// Never send faster than this: 20/s, 300/m
     #[arg(long, value_name = "N/s|N/m", value_parser = interval)]
     pub rate: Option<Duration>,
-    /// Where the reports go
-    #[arg(long, value_name = "DIR", default_value = "restest-out")]
-    pub out: PathBuf,
+    /// At the end, delete what the run created
+    #[arg(long)]
+    pub cleanup: bool,
     /// Keep every interaction in run.sqlite, for `recheck` and `replay --all`
     #[arg(long)]
     pub store: bool,
@@ -82,10 +97,48 @@ pub struct RunOptions {
     #[arg(long)]
     pub print_settings: bool,
     #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
+    pub reports: Reports,
+    #[command(flatten)]
     pub generation: Generation,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Reports {
+    /// Where the reports go
+    #[arg(long, value_name = "DIR", default_value = "restest-out")]
+    pub out: PathBuf,
+    /// More formats, separated by commas. report.html and report.json are always written
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = PossibleValuesParser::new(FORMATS.map(|f| PossibleValue::new(f.name).hide(f.is_always_written))))]
+    pub report: Vec<String>,
+    /// An earlier report.json. Its findings are listed as known, and don't fail the run
+    #[arg(long, value_name = "REPORT")]
+    pub baseline: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The --out folder of each shard
+    #[arg(required = true, value_name = "DIR")]
+    pub dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub reports: Reports,
+    #[command(flatten)]
+    pub settings: SettingsOptions,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FileFormat {
+    Plan,
+    Dictionary,
+    Settings,
+    Report,
+}
+
 #[derive(Args, Default)]
+#[command(next_help_heading = "Reaching the API")]
 pub struct Access {
     /// Where the API is. Without a path it keeps the document's base path
     #[arg(long, value_name = "BASE")]
@@ -96,6 +149,30 @@ pub struct Access {
     /// A header to send with every request
     #[arg(short = 'H', long = "header", value_name = "'Name: value'")]
     pub headers: Vec<String>,
+    /// Users and their logins, in the Web Fuzzing Commons auth format
+    #[arg(long, value_name = "FILE")]
+    pub auth_file: Option<PathBuf>,
+    /// Get an OAuth 2 token here, for the client given as --auth SCHEME=ID:SECRET
+    #[arg(long, value_name = "URL", value_parser = http_url, conflicts_with = "auth_file")]
+    pub token_url: Option<url::Url>,
+    /// Trust only the certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    pub cacert: Option<PathBuf>,
+    /// A client certificate, in PEM
+    #[arg(long, value_name = "FILE")]
+    pub cert: Option<PathBuf>,
+    /// Its key, unless the certificate's file holds it
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    pub key: Option<PathBuf>,
+    /// Don't verify the server's certificate
+    #[arg(short = 'k', long)]
+    pub insecure: bool,
+    /// Go through this HTTP proxy
+    #[arg(long, value_name = "URL")]
+    pub proxy: Option<String>,
+    /// The demo's users, for when no file names any.
+    #[arg(skip)]
+    pub built_in_users: Vec<restest_engine::User>,
 }
 
 #[derive(Args, Default)]
@@ -116,6 +193,9 @@ pub struct Generation {
     /// Never these operations
     #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
+    /// Only part I of N of the operations, counting from 1; join the reports with `restest merge`
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<Shard>,
     #[command(flatten)]
     pub plugins: Plugins,
     #[command(flatten)]
@@ -216,9 +296,8 @@ pub struct Replay {
 pub struct Recheck {
     /// The --out folder of a run made with --store
     pub dir: PathBuf,
-    /// Where the reports go
-    #[arg(long, value_name = "DIR", default_value = "restest-out")]
-    pub out: PathBuf,
+    #[command(flatten)]
+    pub reports: Reports,
     #[command(flatten)]
     pub plugins: Plugins,
     #[command(flatten)]
@@ -296,4 +375,16 @@ fn seed(text: &str) -> Result<u64, String> {
     text.parse()
         .or_else(|_| text.parse().map(i64::cast_unsigned))
         .map_err(|_| "write a whole number that fits in 64 bits".into())
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    let parts = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    let shard =
+        parts.map(|(index, count)| Shard { index, count }).filter(|shard| (1..=shard.count).contains(&shard.index));
+    shard.ok_or_else(|| "write a part and the number of parts, counting from 1, such as 2/4".into())
+}
+
+fn http_url(text: &str) -> Result<url::Url, String> {
+    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| "write a whole address, such as https://login.example.com/token".into())
 }

@@ -90,3 +90,8 @@ async fn listen(signals: &Arc<Signals>) -> std::io::Result<()> {
     tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| signals.receive(2)) });
     Ok(())
 }
+
+/// A number that no other run has.
+pub fn entropy() -> Result<u64, Refusal> {
+    Ok(rand::TryRng::try_next_u64(&mut rand::rngs::SysRng)?)
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use restest_document::text::{nearest, scalar_text};
-use restest_engine::Transport;
+use restest_engine::{Connection, Transport};
 use restest_generate::{Entry, operator_names, series_names};
 use restest_judge::{Level, kind_names};
 use restest_report::Setting;
@@ -33,6 +33,7 @@ fn defaults() -> Vec<(Setting, Kind)> {
         ("engine.maxRetainedResponseBytes", json!(1 << 20), Kind::Bytes),
         ("engine.userAgent", json!(concat!("restest/", env!("CARGO_PKG_VERSION"))), Kind::Text),
         ("schedule.openingLap", json!(true), Kind::Switch),
+        ("schedule.protectIdentity", json!(true), Kind::Switch),
         ("schedule.stopAfterRequests", json!(0), Kind::Whole(0, u64::MAX)),
         ("checks.failOnWarnings", json!(false), Kind::Switch),
         ("checks.leastReachedPercent", json!(0), Kind::Whole(0, 100)),
@@ -45,6 +46,31 @@ fn defaults() -> Vec<(Setting, Kind)> {
         .map(|(name, value, kind)| (name.into(), value, kind))
         .chain(switches.map(|name| (name, json!(true), Kind::Switch)));
     all.map(|(name, value, kind)| (Setting { name, value, from: "default".into() }, kind)).collect()
+}
+
+/// The JSON Schema of a settings file. A value may also be written as the text that `--set` takes.
+pub fn schema() -> Value {
+    let mut schema = json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema", "title": "restest settings",
+        "type": ["object", "null"], "additionalProperties": false,
+    });
+    for (Setting { name, value, .. }, kind) in defaults() {
+        let text = |pattern: &str| json!({"type": "string", "pattern": pattern});
+        let choices = match kind {
+            Kind::Switch => json!([{"type": "boolean"}, {"enum": ["true", "false", "on", "off", "yes", "no", 0, 1]}]),
+            Kind::Whole(least, most) => {
+                json!([{"type": "integer", "minimum": least, "maximum": most}, text("^[0-9]+$")])
+            }
+            Kind::Time => json!([{"type": "number", "exclusiveMinimum": 0}, text("^([0-9]|[Pp][Tt][0-9])")]),
+            Kind::Bytes => json!([{"type": "integer", "minimum": 1, "maximum": 1 << 30}, text("^[0-9]+ *(KiB|MiB)?$")]),
+            Kind::Text => json!([text("^[ -~]*$"), {"type": ["number", "boolean"]}]),
+        };
+        let (group, key) = name.split_once('.').unwrap_or_default();
+        let group = &mut schema["properties"][group];
+        (group["type"], group["additionalProperties"]) = (json!(["object", "null"]), false.into());
+        group["properties"][key] = json!({"default": value, "anyOf": choices});
+    }
+    schema
 }
 
 /// `engine.maxConcurrency` is `RESTEST_ENGINE_MAX_CONCURRENCY`.
@@ -175,8 +201,9 @@ impl Settings {
         duration(self.get(name).as_str().unwrap_or_default()).unwrap_or_default()
     }
 
-    pub fn transport(&self) -> Transport {
+    pub fn transport(&self, connection: Connection) -> Transport {
         Transport {
+            connection,
             connect_timeout: self.time("engine.connectTimeout"),
             read_timeout: self.time("engine.readTimeout"),
             most_body_bytes: self.whole("engine.maxRetainedResponseBytes") as usize,

@@ -6,27 +6,21 @@ pub struct Contract(pub Value);
 
 pub struct Route<'a> {
     pub operation: &'a Value,
-    /// The schema and text of the path's one gap.
-    pub gap: Option<(&'a Value, &'a str)>,
+    /// The schema and text of each gap in the path.
+    pub gaps: Vec<(&'a Value, &'a str)>,
 }
 
 impl Contract {
     /// The status to refuse with, if nothing fits.
     pub fn route<'a>(&'a self, method: &str, path: &'a str) -> Result<Route<'a>, u16> {
         for (template, item) in self.0["paths"].as_object().into_iter().flatten() {
-            let gap = match template.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?.1)))
-            {
-                Some((before, after)) => path
-                    .strip_prefix(before)
-                    .and_then(|rest| rest.strip_suffix(after))
-                    .filter(|gap| !gap.contains('/'))
-                    .map(Some),
-                None => (template == path).then_some(None),
-            };
-            if let Some(gap) = gap {
+            let pairs = || template.split('/').zip(path.split('/'));
+            let fits = pairs().all(|(wanted, sent)| wanted == sent || wanted.starts_with('{'));
+            if fits && template.split('/').count() == path.split('/').count() {
+                let texts = pairs().filter(|(wanted, _)| wanted.starts_with('{')).enumerate();
                 return Ok(Route {
                     operation: item.get(method.to_lowercase()).ok_or(405_u16)?,
-                    gap: gap.map(|text| (&item["parameters"][0]["schema"], text)),
+                    gaps: texts.map(|(position, (_, text))| (&item["parameters"][position]["schema"], text)).collect(),
                 });
             }
         }

@@ -4,6 +4,7 @@
 //! second DELETE that succeeds, upserts, reused ids, unique fields, trimmed input, counters and timestamps, 202 with
 //! a delay, rules that the document doesn't state, and optional credentials.
 
+mod branches;
 mod catalogue;
 mod contract;
 mod counter;
@@ -15,6 +16,8 @@ pub use server::{Server, serve};
 
 pub const DOCUMENT: &str = include_str!("../openapi.json");
 pub const KEY: &str = "lantern-demo-key";
+/// A second user's, who may keep wish lists and do nothing else that needs a key.
+pub const CUSTOMER_KEY: &str = "lantern-customer-key";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Variant {
@@ -24,7 +27,7 @@ pub enum Variant {
 
 /// The kind and operation of each fault that restest should find with no plugin. The one that breaks HTTP's rules
 /// belongs to the whole API.
-pub const PLANTED: [(&str, &str); 22] = [
+pub const PLANTED: [(&str, &str); 23] = [
     ("server-error", "GET /books"),
     ("server-error", "POST /books/{bookId}/reviews"),
     ("stack-trace-leaked", "POST /books/{bookId}/reviews"),
@@ -47,4 +50,5 @@ pub const PLANTED: [(&str, &str); 22] = [
     ("read-changes-state", "GET /messages/{messageId}"),
     ("write-not-read-back", "POST /messages"),
     ("put-not-idempotent", "PUT /shelves/{shelfId}"),
+    ("other-users-object", "GET /wishlists/{wishlistId}"),
 ];

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::contract::Contract;
 use crate::table::{Row, Table};
-use crate::{DOCUMENT, KEY, Variant};
+use crate::{CUSTOMER_KEY, DOCUMENT, KEY, Variant};
 
 pub struct Shop {
     pub faulty: bool,
@@ -23,7 +23,10 @@ pub struct Shop {
 /// A request that has passed validation.
 #[derive(Default)]
 pub struct Call {
+    /// The last gap of the path, and the one before.
     pub gap: Value,
+    pub parent: Value,
+    pub is_customer: bool,
     pub query: Row,
     pub body: Row,
 }
@@ -111,16 +114,20 @@ impl Shop {
             Err(405) => return Reply::refusal(405, "that method is not allowed here").with("allow", "GET"),
             Err(_) => return Reply::missing(),
         };
-        if contract.needs_key(route.operation) && head.headers.get("x-api-key").is_none_or(|key| key != KEY) {
+        let key = head.headers.get("x-api-key").and_then(|key| key.to_str().ok());
+        if contract.needs_key(route.operation) && !matches!(key, Some(KEY | CUSTOMER_KEY)) {
             let refusal = Reply::refusal(401, "the API key is missing or wrong");
             // Planted: no challenge.
             return if self.faulty { refusal } else { refusal.with("www-authenticate", "ApiKey") };
         }
         let id = route.operation["operationId"].as_str().unwrap_or_default();
-        let mut call = Call::default();
-        match route.gap.map(|(schema, text)| contract.typed("the identifier", schema, text)).transpose() {
-            Ok(gap) => call.gap = gap.unwrap_or_default(),
-            Err(_) => return Reply::missing(),
+        let mut call = Call { is_customer: key == Some(CUSTOMER_KEY), ..Call::default() };
+        if call.is_customer && contract.needs_key(route.operation) && !head.uri.path().starts_with("/wishlists") {
+            return Reply::refusal(403, "that is for staff only");
+        }
+        for (schema, text) in route.gaps {
+            let Ok(value) = contract.typed("the identifier", schema, text) else { return Reply::missing() };
+            call.parent = std::mem::replace(&mut call.gap, value);
         }
         match contract.query(route.operation, head.uri.query().unwrap_or_default()) {
             Ok(query) => call.query = query,
@@ -135,7 +142,7 @@ impl Shop {
                 Err(why) => return Reply::refusal(400, &why),
             }
         }
-        self.catalogue(id, &call).unwrap_or_else(|| self.counter(id, call))
+        self.catalogue(id, &call).or_else(|| self.branches(id, &call)).unwrap_or_else(|| self.counter(id, call))
     }
 
     fn body(&mut self, operation: &str, call: &Call, schema: &Value, bytes: &[u8]) -> Result<Row, String> {

@@ -5,13 +5,14 @@ use reqwest::{Client, ClientBuilder};
 use url::{Host, Url};
 
 /// How connections are made and how much is read.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Transport {
     pub connect_timeout: Duration,
     /// For the whole reply.
     pub read_timeout: Duration,
     pub most_body_bytes: usize,
     pub user_agent: String,
+    pub connection: crate::Connection,
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -29,20 +30,14 @@ impl Transport {
         url: &Url,
         adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
     ) -> Result<Client, String> {
-        let mut builder = Client::builder()
+        let builder = Client::builder()
             .user_agent(&self.user_agent)
             .connect_timeout(self.connect_timeout)
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never());
-        // Proxy variables would otherwise catch loopback too.
-        if is_loopback(url) {
-            builder = builder.no_proxy();
-        }
-        // Reading the system's certificates takes time, and fails in a container that has none.
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        adjust(builder).build().map_err(|error| format!("the HTTP client can't be set up: {}", root_cause(&error)))
+        adjust(self.connection.apply(builder, url))
+            .build()
+            .map_err(|error| format!("the HTTP client can't be set up: {}", root_cause(&error)))
     }
 }
 

@@ -1,4 +1,7 @@
-//! What `--auth` and `-H` gave, and which of it goes with each operation.
+//! What `--auth`, `-H` and an auth file gave, and which of it goes with each operation.
+
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -7,29 +10,76 @@ use restest_document::text::nearest;
 use restest_document::{Api, Operation, SchemeKind, SecurityScheme};
 use restest_plugin_api::{CredentialUse, Location};
 
-use crate::Secrets;
+use crate::{Login, Secrets, User};
 
 #[derive(Clone)]
 pub(crate) struct Credential {
     pub used: CredentialUse,
     pub secret: String,
     /// `None` for one that goes with every request.
-    scheme: Option<String>,
+    pub scheme: Option<String>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Credentials {
     all: Vec<Credential>,
+    /// The run's own, then any others. There is always one, if only with no name and nothing of its own.
+    pub(crate) users: Vec<User>,
     /// From `-H`, less the secret ones.
     pub headers: Vec<(String, String)>,
     /// No operation says which scheme it needs, so all of them get everything.
     everywhere: bool,
     /// The fixed segments of the document's paths. Hiding a password such as `admin` would garble every address.
-    path_words: Vec<String>,
+    path_words: Arc<HashSet<String>>,
+}
+
+impl Default for Credentials {
+    fn default() -> Self {
+        Self {
+            all: vec![],
+            users: vec![User::default()],
+            headers: vec![],
+            everywhere: true,
+            path_words: Arc::default(),
+        }
+    }
+}
+
+/// Headers that say nothing of who is calling. Hiding their values would garble every reply.
+pub(crate) fn is_plain_header(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.starts_with("accept")
+        || ["content-type", "user-agent", "origin", "referer", "x-requested-with"].contains(&&*name)
 }
 
 impl Credential {
-    fn new(location: Location, name: &str, prefix: &str, label: &str, secret: &str) -> Self {
+    pub fn header(name: &str, label: &str, secret: &str) -> Self {
+        Self::new(Location::Header, name, "", label, secret)
+    }
+
+    /// The `user:password` in it, if it is one for HTTP basic.
+    fn basic_login(&self) -> Option<String> {
+        let decoded = || String::from_utf8(STANDARD.decode(self.bare_token()?).ok()?).ok();
+        self.used.basic.then(|| self.secret.clone()).or_else(decoded).filter(|login| login.contains(':'))
+    }
+
+    /// What follows a word such as `Bearer`, where the user wrote that too.
+    fn bare_token(&self) -> Option<&str> {
+        self.secret.split_once(' ').filter(|_| self.used.name.ends_with("authorization")).map(|(_, token)| token.trim())
+    }
+
+    /// The secret, and each part of it that is one too.
+    pub fn secrets(&self) -> Vec<String> {
+        let login = self.basic_login();
+        let password = login.as_ref().and_then(|login| login.split_once(':')).map(|(_, password)| password);
+        let pairs = self.secret.split(';').filter(|_| self.used.name == "cookie");
+        // Short cookies, such as `lang=en`, are preferences that travel beside the session.
+        let cookies = pairs.filter_map(|pair| Some(pair.split_once('=')?.1.trim())).filter(|value| value.len() >= 6);
+        let parts = [Some(self.secret.as_str()), self.bare_token(), login.as_deref(), password];
+        parts.into_iter().flatten().chain(cookies).map(String::from).collect()
+    }
+
+    pub fn new(location: Location, name: &str, prefix: &str, label: &str, secret: &str) -> Self {
         let mut used = CredentialUse::default();
         let label: String =
             label.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect();
@@ -93,7 +143,7 @@ impl Credential {
         }
     }
 
-    fn check(self) -> Result<Self, String> {
+    pub fn check(self) -> Result<Self, String> {
         let CredentialUse { name, location, .. } = &self.used;
         let is_sendable = match location {
             Location::Query => true,
@@ -115,8 +165,7 @@ impl Credentials {
         let schemes = api.map_or(&[][..], |api| &api.security_schemes);
         let everywhere = api.is_none_or(|api| api.operations.iter().all(|operation| operation.security.is_empty()));
         let paths = api.iter().flat_map(|api| &api.operations).flat_map(|operation| operation.name.split('/').skip(1));
-        let is_given = |word: &&str| word.len() > 2 && keys.iter().chain(headers).any(|given| given.contains(word));
-        let path_words = paths.filter(is_given).map(String::from).collect();
+        let path_words = Arc::new(paths.map(String::from).collect());
         let mut credentials = Self { everywhere, path_words, ..Self::default() };
         for given in keys {
             let credential = match Credential::placed(given) {
@@ -139,9 +188,7 @@ impl Credentials {
             match ["authorization", "proxy-authorization", "cookie"].contains(&name.as_str())
                 || schemes.iter().any(is_key)
             {
-                true => {
-                    credentials.add(Credential::new(Location::Header, name.as_str(), "", name.as_str(), value).check()?)
-                }
+                true => credentials.add(Credential::header(name.as_str(), name.as_str(), value).check()?),
                 false => credentials.headers.push((name.to_string(), value.into())),
             }
         }
@@ -164,7 +211,7 @@ impl Credentials {
     }
 
     /// A later credential for the same place and scheme wins.
-    fn add(&mut self, credential: Credential) {
+    pub(crate) fn add(&mut self, credential: Credential) {
         let key = |c: &Credential| (c.used.location, c.used.name.clone(), c.scheme.clone());
         self.all.retain(|known| key(known) != key(&credential));
         self.all.push(credential);
@@ -175,34 +222,92 @@ impl Credentials {
         // The client puts its own `User-Agent` in place of one that is left out.
         let names = self.headers.iter().map(|(name, _)| name.as_str()).chain(["user-agent"]);
         let headers = names.map(|name| (Location::Header, name.into()));
-        headers
-            .chain(self.all.iter().map(|credential| (credential.used.location, credential.used.name.clone())))
-            .collect()
+        let obtained = self.users.iter().filter_map(|user| user.login.as_ref()).map(|login| match &login.token {
+            Some(token) if token.location == Location::Header => (token.location, token.name.to_lowercase()),
+            Some(token) => (token.location, token.name.clone()),
+            None => (Location::Header, "cookie".into()),
+        });
+        let given = self.of_everyone().map(|credential| (credential.used.location, credential.used.name));
+        headers.chain(given).chain(obtained).collect()
+    }
+
+    /// Replaces the run's one nameless user. What `--auth` and `-H` gave goes with each, unless it has its own.
+    pub fn set_users(&mut self, mut users: Vec<User>) -> Result<(), String> {
+        for user in &mut users {
+            for (name, value) in user.headers.extract_if(.., |(name, _)| is_plain_header(name)) {
+                if !self.headers.iter().any(|(known, _)| known.eq_ignore_ascii_case(&name)) {
+                    self.headers.push((name.to_lowercase(), value));
+                }
+            }
+            user.headers
+                .iter()
+                .try_for_each(|(name, value)| Credential::header(name, name, value).check().map(drop))?;
+        }
+        self.users = users;
+        Ok(())
+    }
+
+    /// Takes the key of an OAuth scheme as a client's `ID:SECRET`, to be exchanged for a token.
+    pub fn get_token_from(&mut self, url: &str, schemes: &[SecurityScheme]) -> Result<(), String> {
+        let takes_tokens = |credential: &Credential| {
+            let scheme = schemes.iter().find(|scheme| credential.scheme.as_ref() == Some(&scheme.name));
+            scheme.is_some() && credential.used.prefix.eq_ignore_ascii_case("bearer ")
+        };
+        let client = self.all.iter().rposition(takes_tokens).map(|position| self.all.remove(position));
+        let advice = "it needs `--auth SCHEME=ID:SECRET`, for an OAuth 2 or bearer scheme of the document";
+        let Credential { secret, scheme, .. } = client.ok_or(advice)?;
+        self.log_in_as_client(url, scheme, &secret).ok_or(advice.into())
+    }
+
+    pub fn log_in_as_client(&mut self, url: &str, scheme: Option<String>, key: &str) -> Option<()> {
+        let (id, secret) = key.split_once(':')?;
+        self.users[0].login = Some(Login::client_credentials(url, scheme, id, secret));
+        Some(())
+    }
+
+    /// What starts the names of a user's variables in a curl. The run's own user needs nothing.
+    pub(crate) fn label(&self, user: usize) -> String {
+        self.users[user].name.as_ref().filter(|_| user > 0).map(|name| format!("{name}_")).unwrap_or_default()
+    }
+
+    /// All that a user has before logging in.
+    pub(crate) fn of_user(&self, user: usize) -> Self {
+        let mut theirs = self.clone();
+        for (name, value) in &self.users[user].headers {
+            theirs.add(Credential::header(name, &format!("{}{name}", self.label(user)), value));
+        }
+        theirs
+    }
+
+    fn of_everyone(&self) -> impl Iterator<Item = Credential> {
+        (0..self.users.len()).flat_map(|user| self.of_user(user).all)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.all.is_empty() && self.users[0].headers.is_empty() && !self.logs_in()
+    }
+
+    pub fn logs_in(&self) -> bool {
+        self.users[0].login.is_some()
+    }
+
+    pub fn has_other_user(&self) -> bool {
+        self.users.len() > 1
+    }
+
+    /// The names that the users go by, as far as their credentials show them.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.users.iter().flat_map(|user| user.names_and_secrets().0).collect();
+        for credential in self.of_everyone() {
+            names.extend(credential.basic_login().and_then(|login| Some(login.split_once(':')?.0.to_owned())));
+            names.extend(crate::login::names_in_token(&credential.secret));
+        }
+        names
     }
 
     pub fn secrets(&self) -> Secrets {
-        let mut secrets = vec![];
-        for Credential { used, secret, .. } in &self.all {
-            secrets.push(secret.clone());
-            let token =
-                secret.split_once(' ').filter(|_| used.name.ends_with("authorization")).map(|(_, token)| token.trim());
-            let decoded = token.and_then(|token| String::from_utf8(STANDARD.decode(token).ok()?).ok());
-            for login in decoded.iter().chain(used.basic.then_some(secret)) {
-                secrets.extend(
-                    login.split_once(':').into_iter().flat_map(|(_, password)| [login.clone(), password.into()]),
-                );
-            }
-            let cookies = secret
-                .split(';')
-                .filter(|_| used.name == "cookie")
-                .filter_map(|pair| Some(pair.split_once('=')?.1.trim()));
-            // Short cookies, such as `lang=en`, are preferences that travel beside the session.
-            secrets.extend(token.into_iter().chain(cookies.filter(|value| value.len() >= 6)).map(String::from));
-        }
+        let mut secrets: Vec<String> = self.of_everyone().flat_map(|credential| credential.secrets()).collect();
+        secrets.extend(self.users.iter().flat_map(|user| user.names_and_secrets().1));
         secrets.retain(|secret| !self.path_words.contains(secret));
         Secrets::new(&secrets)
     }

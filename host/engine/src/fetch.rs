@@ -13,10 +13,12 @@ use crate::{Credentials, Transport};
 const BETWEEN_TRIES: Duration = Duration::from_millis(250);
 const MOST_REDIRECTS: usize = 5;
 
-/// Tries each set of credentials until one isn't refused. A service that is still starting is asked again until `deadline`.
+/// Tries each set of credentials until one isn't refused. A service that is still starting is asked
+/// again until `deadline`. A login's path is taken from `base`.
 pub async fn fetch(
     url: &Url,
     credentials: &[Credentials],
+    base: &str,
     transport: &Transport,
     deadline: Instant,
 ) -> Result<Vec<u8>, String> {
@@ -29,13 +31,13 @@ pub async fn fetch(
     });
     let client = transport.client(url, |builder| builder.redirect(within_origin).timeout(transport.read_timeout))?;
     let (none, mut untried) = (Credentials::default(), credentials.iter());
-    let mut given = untried.next().unwrap_or(&none);
+    let mut given = untried.next().unwrap_or(&none).of_user(0);
     loop {
         let mut request = Request::default();
         (request.method, request.url, request.headers) = ("GET".into(), url.to_string(), given.headers.clone());
         request.headers.push(("accept".into(), "application/json, application/yaml;q=0.9, */*;q=0.8".into()));
-        let prepared =
-            crate::send::build(&request, &given.for_operation(None)).ok_or("the request can't be written as HTTP")?;
+        let prepared = crate::request::build(&request, &given.for_operation(None))
+            .ok_or("the request can't be written as HTTP")?;
         let mut reply = client.execute(prepared).await.map_err(|error| root_cause(&error))?;
         let status = reply.status();
         match status.as_u16() {
@@ -49,11 +51,18 @@ pub async fn fetch(
                 return Ok(bytes);
             }
             502..=504 if Instant::now() + BETWEEN_TRIES < deadline => tokio::time::sleep(BETWEEN_TRIES).await,
-            401 | 403 => {
-                given = untried.next().ok_or_else(|| {
-                    format!("it answered {status}; give credentials with `-H` or `--auth header:NAME=VALUE`")
-                })?
-            }
+            401 | 403 => match given.users[0].login.clone() {
+                Some(login) => {
+                    let obtained = login.perform("", base, transport, &given.secrets()).await;
+                    given.add(obtained.map_err(|why| format!("logging in failed: {why}"))?.credential);
+                    given.users[0].login = None;
+                }
+                None => {
+                    let advice =
+                        || format!("it answered {status}; give credentials with `-H` or `--auth header:NAME=VALUE`");
+                    given = untried.next().ok_or_else(advice)?.of_user(0);
+                }
+            },
             300..=399 => {
                 return Err(format!(
                     "it answered {status}, a redirect to another origin; give the document's own address"

@@ -3,15 +3,22 @@
 //! Internal to restest. It doesn't know why a request was built.
 
 mod client;
+mod connection;
 mod credentials;
+mod exchange;
 mod fetch;
+mod login;
 mod pacing;
+mod request;
 mod secrets;
 mod send;
+mod session;
 
 pub use client::{Transport, is_loopback};
+pub use connection::Connection;
 pub use credentials::Credentials;
 pub use fetch::fetch;
+pub use login::{Call, Login, Token, User};
 pub use pacing::{Throttle, retry_after};
 pub use secrets::Secrets;
 pub use send::Engine;

@@ -1,6 +1,7 @@
 //! Hides credentials wherever they come back: as they are, or escaped for JSON, HTML or a URL, or in base64.
 
 use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError, RwLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine as _;
@@ -15,39 +16,78 @@ const STRICT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_
 const AS_IN_PYTHON: &AsciiSet = &STRICT.remove(b'/');
 const AS_IN_JAVASCRIPT: &AsciiSet = &STRICT.remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')');
 
+/// Secrets from logins that are hidden in every form. Earlier ones are hidden as they are, up to the second number.
+const LATEST_OBTAINED: usize = 64;
+const MOST_OBTAINED: usize = 20_000;
+
 #[derive(Clone, Default)]
-pub struct Secrets(Option<AhoCorasick>);
+pub struct Secrets(Vec<AhoCorasick>);
+
+/// The secrets that were given, and those that logins add.
+pub(crate) struct SharedSecrets {
+    given: Secrets,
+    /// The obtained ones, how many of those count as earlier, and their finder.
+    obtained: Mutex<(Vec<String>, usize, Secrets)>,
+    all: RwLock<Secrets>,
+}
+
+impl SharedSecrets {
+    pub fn new(given: Secrets) -> Self {
+        Self { all: given.clone().into(), obtained: Mutex::default(), given }
+    }
+
+    pub fn now(&self) -> Secrets {
+        self.all.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn add(&self, secrets: Vec<String>) {
+        let (obtained, earlier, earlier_finder) = &mut *self.obtained.lock().unwrap_or_else(PoisonError::into_inner);
+        for secret in secrets.into_iter().filter(|secret| secret.len() >= SHORTEST) {
+            if !obtained[*earlier..].contains(&secret) {
+                obtained.push(secret);
+            }
+        }
+        if obtained.len() - *earlier > 2 * LATEST_OBTAINED {
+            obtained.drain(..obtained.len().saturating_sub(MOST_OBTAINED));
+            *earlier = obtained.len() - LATEST_OBTAINED;
+            *earlier_finder = Secrets::exactly(&obtained[..*earlier]);
+        }
+        let finders = [Secrets::new(&obtained[*earlier..]).0, earlier_finder.0.clone(), self.given.0.clone()];
+        *self.all.write().unwrap_or_else(PoisonError::into_inner) = Secrets(finders.concat());
+    }
+}
 
 impl Secrets {
     pub fn new(secrets: &[String]) -> Self {
-        let forms: Vec<String> =
-            secrets.iter().filter(|secret| secret.len() >= SHORTEST).flat_map(|secret| forms(secret)).collect();
-        Self(
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(&forms)
-                .ok()
-                .filter(|_| !forms.is_empty()),
-        )
+        let long_enough = secrets.iter().filter(|secret| secret.len() >= SHORTEST);
+        Self::exactly(&long_enough.flat_map(|secret| forms(secret)).collect::<Vec<_>>())
+    }
+
+    fn exactly(texts: &[String]) -> Self {
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(texts);
+        Self(finder.into_iter().filter(|_| !texts.is_empty()).collect())
     }
 
     pub fn is_in(&self, bytes: &[u8]) -> bool {
-        self.0.as_ref().is_some_and(|finder| finder.is_match(bytes))
+        self.0.iter().any(|finder| finder.is_match(bytes))
     }
 
     /// How many bytes at the end of a cut-off text could be the start of a secret.
     pub(crate) fn longest(&self) -> usize {
-        self.0.as_ref().map_or(0, AhoCorasick::max_pattern_len)
+        self.0.iter().map(AhoCorasick::max_pattern_len).max().unwrap_or(0)
     }
 
-    pub fn hide_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
-        let Some(finder) = self.0.as_ref().filter(|finder| finder.is_match(&bytes)) else { return bytes };
-        let mut hidden = Vec::with_capacity(bytes.len());
-        finder.replace_all_with_bytes(&bytes, &mut hidden, |_, _, out| {
-            out.extend(HIDDEN.bytes());
-            true
-        });
-        hidden
+    pub fn hide_bytes(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        for finder in &self.0 {
+            if finder.is_match(&bytes) {
+                let shown = std::mem::take(&mut bytes);
+                finder.replace_all_with_bytes(&shown, &mut bytes, |_, _, out| {
+                    out.extend(HIDDEN.bytes());
+                    true
+                });
+            }
+        }
+        bytes
     }
 
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {

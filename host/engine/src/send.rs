@@ -1,39 +1,37 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use reqwest::header::{CONTENT_LENGTH, COOKIE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Method};
+use reqwest::Client;
 use restest_document::Api;
-use restest_plugin_api::{Content, Credentials as Sent, FailureKind, Interaction, Location, Request, Response};
+use restest_plugin_api::{Content, Credentials as Sent, FailureKind, Interaction, Request, Response};
+use restest_wire::Base;
 use tokio::sync::watch;
-use url::{Origin, Url};
+use url::Url;
 
-use crate::client::root_cause;
 use crate::credentials::Credential;
-use crate::{Credentials, Secrets, Transport};
-
-/// A stream has no end to wait for, so this much of it is taken as the reply.
-const STREAM_SAMPLE: Duration = Duration::from_millis(500);
+use crate::exchange::{Failure, exchange};
+use crate::request::{add_in_the_open, build, remove_carrier};
+use crate::secrets::SharedSecrets;
+use crate::session::{Session, Site};
+use crate::{Credentials, Transport};
 
 const SECONDS_TO_HANG_UP: f64 = 0.05;
 
-type Failure = (FailureKind, String);
-
 pub struct Engine {
-    api: Arc<Api>,
+    site: Site,
     client: Client,
     /// Opens a connection for each request. Some servers hang up after a 5xx without saying so, and the next request
     /// on that connection is then lost through no fault of its own.
     unpooled: Client,
-    origin: Origin,
-    transport: Transport,
-    /// For each operation, its credentials; `None` if it may not be called.
-    gate: Vec<Option<Vec<Credential>>>,
+    origin: Url,
+    /// Whether each operation may be called.
+    gate: Vec<bool>,
     headers: Vec<(String, String)>,
-    secrets: Secrets,
+    /// The run's own user, then any other.
+    sessions: Vec<Session>,
     began: Instant,
     activity: Mutex<Activity>,
-    abandon: watch::Sender<bool>,
+    abandon: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -46,33 +44,54 @@ struct Activity {
     hangs_up: bool,
 }
 
+fn unsent(why: &str) -> Failure {
+    (FailureKind::Unsent, why.into())
+}
+
 impl Engine {
-    /// Requests go only to `url`'s origin, and only for the `allowed` operations. Times count from `began`.
+    /// Requests go only to `base`'s origin, and only for the `allowed` operations. Times count from `began`.
     pub fn new(
         api: Arc<Api>,
-        url: &Url,
+        base: &Base,
         allowed: &[usize],
         credentials: &Credentials,
         transport: Transport,
         began: Instant,
     ) -> Result<Self, String> {
-        let mut gate = vec![None; api.operations.len()];
-        for &position in allowed {
-            gate[position] = Some(credentials.for_operation(Some(&api.operations[position])));
-        }
+        let origin = Url::parse(&base.origin).map_err(|error| format!("{} is no address: {error}", base.origin))?;
+        let mut gate = vec![false; api.operations.len()];
+        allowed.iter().for_each(|position| gate[*position] = true);
         Ok(Self {
-            client: transport.client(url, |builder| builder)?,
-            unpooled: transport.client(url, |builder| builder.pool_max_idle_per_host(0))?,
-            origin: url.origin(),
+            client: transport.client(&origin, |builder| builder)?,
+            unpooled: transport.client(&origin, |builder| builder.pool_max_idle_per_host(0))?,
             headers: credentials.headers.clone(),
-            secrets: credentials.secrets(),
+            sessions: (0..credentials.users.len().min(2)).map(|user| Session::new(&api, credentials, user)).collect(),
+            site: Site { api, base: base.url(), transport, secrets: SharedSecrets::new(credentials.secrets()) },
             activity: Mutex::default(),
-            abandon: watch::Sender::new(false),
-            api,
-            transport,
+            abandon: watch::Sender::new(()),
+            origin,
             gate,
             began,
         })
+    }
+
+    /// Signs up and logs in each user that needs it. Returns the names that their tokens give them.
+    pub async fn log_in(&self) -> Result<Vec<String>, String> {
+        let (site, mut names) = (&self.site, vec![]);
+        for session in &self.sessions {
+            let who = session.user.name.as_ref().map(|name| format!(" for `{name}`")).unwrap_or_default();
+            if let Some(call) = &session.user.sign_up {
+                let sent = call.send(&site.base, &site.transport, &site.secrets.now()).await;
+                sent.map_err(|why| format!("signing up failed{who}: {why}"))?;
+            }
+            names.extend(session.log_in(site).await.map_err(|why| format!("logging in failed{who}: {why}"))?);
+        }
+        Ok(names)
+    }
+
+    /// Why the latest login failed, if it did.
+    pub fn login_failure(&self) -> Option<String> {
+        self.sessions.first()?.failure()
     }
 
     /// Seconds since the run began, in whole microseconds so that they read back from JSON exactly.
@@ -92,7 +111,7 @@ impl Engine {
 
     /// Ends every request in flight.
     pub fn abandon(&self) {
-        self.abandon.send_replace(true);
+        self.abandon.send_replace(());
     }
 
     fn mark(&self, starting: bool) -> f64 {
@@ -107,34 +126,28 @@ impl Engine {
     }
 
     /// Sends the interaction's request, and fills in what came of it. No secret is left in the result.
-    pub async fn send(&self, mut interaction: Interaction) -> Interaction {
+    pub async fn send(&self, interaction: &mut Interaction) {
         interaction.sent_at = self.mark(true);
         let (follows_an_error, hangs_up) = {
             let activity = self.activity();
-            (
-                activity.last_server_error.is_some_and(|at| interaction.sent_at < at + SECONDS_TO_HANG_UP),
-                activity.hangs_up,
-            )
+            let is_recent = |at: f64| interaction.sent_at < at + SECONDS_TO_HANG_UP;
+            (activity.last_server_error.is_some_and(is_recent), activity.hangs_up)
         };
         let is_evidence = interaction.trial.is_some();
         let client = if is_evidence || (follows_an_error && hangs_up) { &self.unpooled } else { &self.client };
-        let mut abandon = self.abandon.subscribe();
-        let outcome = match self.prepare(&mut interaction) {
-            Ok(request) => tokio::select! {
-                biased;
-                outcome = self.exchange(client, request) => outcome,
-                () = tokio::time::sleep(self.transport.read_timeout) => {
-                    Err((FailureKind::Timeout, format!("no whole reply within {:?}", self.transport.read_timeout)))
-                }
-                _ = abandon.wait_for(|abandoned| *abandoned) => Err((FailureKind::Abandoned, "the run ended first".into())),
-            },
-            Err(why) => Err((FailureKind::Unsent, why.into())),
+        let (mut abandon, limit) = (self.abandon.subscribe(), self.site.transport.read_timeout);
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.deliver(client, interaction) => outcome,
+            () = tokio::time::sleep(limit) => Err((FailureKind::Timeout, format!("no whole reply within {limit:?}"))),
+            _ = abandon.changed() => Err((FailureKind::Abandoned, "the run ended first".into())),
         };
         interaction.done_at = self.mark(false);
         match outcome {
             Ok(response) => interaction.response = Some(response),
             Err((kind, why)) => {
-                (interaction.failure_kind, interaction.failure) = (Some(kind), Some(self.secrets.hide(&why).into()))
+                interaction.failure = Some(self.site.secrets.now().hide(&why).into());
+                interaction.failure_kind = Some(kind);
             }
         }
         match (interaction.status(), interaction.failure_kind) {
@@ -142,19 +155,57 @@ impl Engine {
             (_, Some(FailureKind::Lost)) if follows_an_error && !is_evidence => self.activity().hangs_up = true,
             _ => {}
         }
-        self.hide_in_request(&mut interaction);
-        interaction
+        self.hide_in_request(interaction);
     }
 
-    fn prepare(&self, interaction: &mut Interaction) -> Result<reqwest::Request, &'static str> {
-        let Interaction { case, request, .. } = interaction;
-        let position = self.api.position(&case.operation).ok_or("the document has no such operation")?;
-        let credentials =
-            self.gate[position].as_deref().filter(|_| request.method == self.api.operations[position].method);
-        let credentials = credentials.ok_or("the operation is excluded from this run")?;
+    /// A 401 that a new login cures is never seen outside.
+    async fn deliver(&self, client: &Client, interaction: &mut Interaction) -> Result<Response, Failure> {
+        let (site, wanted) = (&self.site, interaction.case.credentials);
+        let operation = self.admit(interaction).map_err(unsent)?;
+        let session = self.sessions.get(usize::from(wanted == Sent::OtherUser));
+        let session = session.ok_or_else(|| unsent("it needs a second user"))?;
+        let is_as_user = !matches!(wanted, Sent::None | Sent::Wrong);
+        interaction.user = session.user.name.clone().filter(|_| is_as_user);
+        let (mut grant, mut resends) = (session.current(site).await, 0);
+        loop {
+            let request = self.prepare(interaction, &grant.credentials[operation]).map_err(unsent)?;
+            let response = exchange(client, request, &site.transport, || site.secrets.now()).await?;
+            if interaction.request.credentials.is_empty() {
+                return Ok(response);
+            }
+            match session.hear(operation, response.status, &grant, resends, site).await {
+                Some(newer) => (grant, resends) = (newer, resends + 1),
+                None => return Ok(response),
+            }
+        }
+    }
+
+    /// The position of the request's operation, if it may be called.
+    fn admit(&self, Interaction { case, request, .. }: &Interaction) -> Result<usize, &'static str> {
+        let api = &self.site.api;
+        let position = api.position(&case.operation).ok_or("the document has no such operation")?;
+        if !self.gate[position] || request.method != api.operations[position].method {
+            return Err("the operation is excluded from this run");
+        }
         if case.address.is_some() && self.leads_to_excluded(request) {
             return Err("its address belongs to an operation that is excluded from this run");
         }
+        Ok(position)
+    }
+
+    /// Any leading part of the path may be the base.
+    fn leads_to_excluded(&self, request: &Request) -> bool {
+        let (api, path) = (&self.site.api, request.path());
+        let mut routed = path.match_indices('/').flat_map(|(start, _)| api.route(&path[start..]));
+        routed.any(|position| !self.gate[*position] && api.operations[*position].method == request.method)
+    }
+
+    fn prepare(
+        &self,
+        interaction: &mut Interaction,
+        credentials: &[Credential],
+    ) -> Result<reqwest::Request, &'static str> {
+        let Interaction { case, request, .. } = interaction;
         request.headers.retain(|(name, _)| self.headers.iter().all(|(given, _)| given != name));
         request.headers.extend(self.headers.iter().cloned());
         // A parameter that carries a credential would otherwise be sent twice, or stand in for one left out.
@@ -169,149 +220,23 @@ impl Engine {
         };
         request.credentials = credentials.iter().map(|credential| credential.used.clone()).collect();
         let prepared = build(request, credentials).ok_or("it can't be written as HTTP")?;
-        if prepared.url().origin() == self.origin { Ok(prepared) } else { Err("its address is on another origin") }
-    }
-
-    /// Any leading part of the path may be the base.
-    fn leads_to_excluded(&self, request: &Request) -> bool {
-        let path = request.path();
-        let mut routed = path.match_indices('/').flat_map(|(start, _)| self.api.route(&path[start..]));
-        routed.any(|position| self.gate[*position].is_none() && self.api.operations[*position].method == request.method)
-    }
-
-    async fn exchange(&self, client: &Client, request: reqwest::Request) -> Result<Response, Failure> {
-        let failure = |error: reqwest::Error| {
-            (if error.is_connect() { FailureKind::Unreachable } else { FailureKind::Lost }, root_cause(&error))
-        };
-        let mut reply = client.execute(request).await.map_err(failure)?;
-        let shown = |value: &HeaderValue| self.secrets.hide(&String::from_utf8_lossy(value.as_bytes())).into_owned();
-        let headers: Vec<(String, String)> =
-            reply.headers().iter().map(|(name, value)| (name.as_str().into(), shown(value))).collect();
-        let is_stream = |(name, value): &(String, String)| {
-            name == "content-type"
-                && !value.contains("octet-stream")
-                && ["stream", "ndjson", "jsonl", "json-seq", "x-mixed-replace"].iter().any(|word| value.contains(word))
-        };
-        let sample_ends = headers
-            .iter()
-            .any(is_stream)
-            .then(|| tokio::time::Instant::now() + STREAM_SAMPLE.min(self.transport.read_timeout / 2));
-        let (mut bytes, most) = (vec![], self.transport.most_body_bytes);
-        let truncated = loop {
-            let chunk = match sample_ends {
-                Some(end) => tokio::time::timeout_at(end, reply.chunk()).await.ok(),
-                None => Some(reply.chunk().await),
-            };
-            match chunk {
-                Some(Ok(Some(chunk))) => {
-                    bytes.extend_from_slice(&chunk[..chunk.len().min(most.saturating_add(1) - bytes.len())])
-                }
-                Some(Ok(None)) => break false,
-                Some(Err(error)) => return Err(failure(error)),
-                None => break true,
-            }
-            if bytes.len() > most {
-                break true;
-            }
-        };
-        let mut bytes = self.secrets.hide_bytes(bytes);
-        if truncated {
-            bytes.truncate(bytes.len().min(most).saturating_sub(self.secrets.longest()));
-            // Text stays text when the cut falls inside a character.
-            if let Some(error) = std::str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none()) {
-                bytes.truncate(error.valid_up_to());
-            }
-        }
-        let mut body = Content::new(bytes);
-        body.truncated = Some(truncated);
-        Ok(Response::new(reply.status().as_u16(), headers, body))
+        let (to, own) = (prepared.url(), &self.origin);
+        let is_own = (to.scheme(), to.host_str(), to.port()) == (own.scheme(), own.host_str(), own.port());
+        if is_own { Ok(prepared) } else { Err("its address is on another origin") }
     }
 
     /// A document's example or a dictionary may hold the very key that the user gave.
     fn hide_in_request(&self, interaction: &mut Interaction) {
-        let Interaction { case, request, .. } = interaction;
+        let (Interaction { case, request, .. }, secrets) = (interaction, self.site.secrets.now());
         let values =
             case.parameters.iter_mut().map(|p| &mut p.value).chain(case.body.as_mut().map(|body| &mut body.value));
-        if self.secrets.longest() == 0 || !values.fold(false, |found, value| self.secrets.hide_in(value) | found) {
+        if secrets.longest() == 0 || !values.fold(false, |found, value| secrets.hide_in(value) | found) {
             return;
         }
         let raw = case.body.as_mut().and_then(|body| body.raw.as_mut());
         for text in request.headers.iter_mut().map(|(_, value)| value).chain([&mut request.url]).chain(raw) {
-            *text = self.secrets.hide(text).into();
+            *text = secrets.hide(text).into();
         }
-        request.body = request.body.take().map(|body| Content::new(self.secrets.hide_bytes(body.bytes().into())));
+        request.body = request.body.take().map(|body| Content::new(secrets.hide_bytes(body.bytes().into())));
     }
-}
-
-fn remove_carrier(request: &mut Request, credential: &Credential) {
-    let name = credential.used.name.as_str();
-    let without = |list: &str, separator: &str| {
-        list.split(separator).filter(|pair| pair.split('=').next() != Some(name)).collect::<Vec<_>>().join(separator)
-    };
-    match (credential.used.location, request.url.split_once('?')) {
-        (Location::Header, _) if name != "cookie" => request.headers.retain(|(header, _)| header != name),
-        (Location::Query, Some((address, query))) => {
-            request.url = format!("{address}?{}", without(query, "&")).trim_end_matches('?').into()
-        }
-        (Location::Cookie, _) => request.headers.retain_mut(|(header, value)| {
-            if header == "cookie" {
-                *value = without(value, "; ");
-            }
-            header != "cookie" || !value.is_empty()
-        }),
-        _ => {}
-    }
-}
-
-/// A wrong credential is no secret, so it is written into the request like any other value.
-fn add_in_the_open(request: &mut Request, credential: &Credential) {
-    let (name, value) = (&credential.used.name, credential.value(true));
-    match credential.used.location {
-        Location::Query => {
-            request.url = format!("{}{}{name}={value}", request.url, if request.url.contains('?') { '&' } else { '?' })
-        }
-        Location::Cookie => request.headers.push(("cookie".into(), format!("{name}={value}"))),
-        _ => request.headers.push((name.clone(), value)),
-    }
-}
-
-pub(crate) fn build(request: &Request, credentials: &[Credential]) -> Option<reqwest::Request> {
-    let mut url = Url::parse(&request.url).ok()?;
-    let mut headers = HeaderMap::with_capacity(request.headers.len() + 4);
-    let mut cookies = vec![];
-    let mut add = |name: &str, value: &str| {
-        match name {
-            "cookie" => cookies.push(value.to_owned()),
-            _ => {
-                _ = headers.append(
-                    HeaderName::from_bytes(name.as_bytes()).ok()?,
-                    HeaderValue::from_bytes(value.as_bytes()).ok()?,
-                )
-            }
-        }
-        Some(())
-    };
-    request.headers.iter().try_for_each(|(name, value)| add(name, value))?;
-    for credential in credentials {
-        let (name, value) = (&credential.used.name, credential.value(false));
-        match credential.used.location {
-            Location::Query => _ = url.query_pairs_mut().append_pair(name, &value),
-            Location::Cookie => add("cookie", &format!("{name}={value}"))?,
-            _ => add(name, &value)?,
-        }
-    }
-    if !cookies.is_empty() {
-        headers.insert(COOKIE, HeaderValue::from_bytes(cookies.join("; ").as_bytes()).ok()?);
-    }
-    let mut prepared = reqwest::Request::new(Method::from_bytes(request.method.as_bytes()).ok()?, url);
-    match request.body.as_ref().filter(|body| !body.is_empty()) {
-        Some(body) => *prepared.body_mut() = Some(body.bytes().into_owned().into()),
-        // Without it, some servers answer 411.
-        None if request.body.is_some() || matches!(request.method.as_str(), "POST" | "PUT" | "PATCH") => {
-            _ = headers.insert(CONTENT_LENGTH, 0.into())
-        }
-        None => {}
-    }
-    *prepared.headers_mut() = headers;
-    Some(prepared)
 }

@@ -11,7 +11,8 @@ use restest_plugin_api::{
 
 use crate::build::{Abandoned, Builder, Order};
 use crate::foresee::foresee;
-use crate::memory::{Memory, Outlook, Role};
+use crate::leftovers::Leftovers;
+use crate::memory::{Identity, Memory, Outlook, Role};
 use crate::mutate::{Mutator, NamedOperator};
 use crate::operators::{Survey, built_in};
 use crate::parts::Extent;
@@ -20,6 +21,7 @@ use crate::rerun::{Inquiry, Rerun, Verdict};
 use crate::script::{Port, Script};
 use crate::series::{Family, SERIES, Session};
 use crate::shape::Shapes;
+use crate::shard::{Shard, suppliers};
 use crate::sources::{Providers, Recipe};
 use crate::{Dictionary, Lane, Stream};
 
@@ -47,13 +49,29 @@ pub struct Setup<'a> {
     pub switched_off: Vec<String>,
     /// Parameters that the user's headers and credentials replace, so that a change to one would never be sent.
     pub overridden: Vec<(Location, String)>,
+    /// Who the run is, if requests that could lock it out are to be avoided.
+    pub identity: Option<Identity>,
+    pub has_other_user: bool,
+    pub shard: Option<Shard>,
 }
 
 impl<'a> Setup<'a> {
     /// With nothing of the user's.
     pub fn bare(api: Arc<Api>, plan: &'a Plan, seed: u64, allowed: Vec<usize>) -> Self {
-        let (dictionaries, extensions, switched_off, overridden) = Default::default();
-        Self { api, plan, seed, dictionaries, extensions, allowed, switched_off, overridden }
+        let (dictionaries, extensions, switched_off, overridden, identity, has_other_user, shard) = Default::default();
+        Self {
+            api,
+            plan,
+            seed,
+            dictionaries,
+            extensions,
+            allowed,
+            switched_off,
+            overridden,
+            identity,
+            has_other_user,
+            shard,
+        }
     }
 }
 
@@ -74,16 +92,31 @@ pub struct Generator {
     families: Vec<Option<(Family, Vec<usize>)>>,
     series_opened: u64,
     reruns: u64,
-    /// The allowed operations for which a request can be built.
+    leftovers: Option<Leftovers>,
+    /// The allowed operations of this shard for which a request can be built.
     pub testable: Vec<usize>,
+    /// Other shards' operations that make what these need.
+    pub suppliers: Vec<usize>,
     pub skipped: Vec<Skipped>,
 }
 
 impl Generator {
     pub fn new(setup: Setup<'_>) -> Self {
-        let Setup { api, plan, seed, dictionaries, extensions, allowed, switched_off, overridden } = setup;
+        let Setup {
+            api,
+            plan,
+            seed,
+            dictionaries,
+            extensions,
+            allowed,
+            switched_off,
+            overridden,
+            identity,
+            has_other_user,
+            shard,
+        } = setup;
         let is_on = |name: &str| switched_off.iter().all(|off| off != name);
-        let memory = Rc::new(RefCell::new(Memory::new(api.clone())));
+        let memory = Rc::new(RefCell::new(Memory::new(api.clone(), identity)));
         let builder = Rc::new(Builder { shapes: Shapes::new(api.clone()), api: api.clone(), memory: memory.clone() });
         let lists: Vec<Rc<Dictionary>> = dictionaries.into_iter().map(Rc::new).collect();
         let providers = Providers::new(&memory, &lists, extensions.sources);
@@ -95,7 +128,12 @@ impl Generator {
         let operators =
             operators.map(|(name, operator, is_plugin)| NamedOperator { name, is_plugin, operator }).collect();
 
-        let (testable, skipped) = sort_out(&builder, &providers.recipe(&any_source(), &lists), &allowed);
+        let (mut testable, skipped) = sort_out(&builder, &providers.recipe(&any_source(), &lists), &allowed);
+        let whole = shard.map(|shard| {
+            let own = shard.part_of(&api, &testable);
+            std::mem::replace(&mut testable, own)
+        });
+        let suppliers = whole.map_or_else(Vec::new, |whole| suppliers(&api, &memory.borrow(), &testable, &whole));
         let mut users = vec![vec![]; memory.borrow().resources.kinds.len()];
         for &operation in &testable {
             memory.borrow().resources.operations[operation]
@@ -107,6 +145,7 @@ impl Generator {
         let mut families = vec![None; api.operations.len()];
         for &operation in &testable {
             families[operation] = Family::of(&api, &memory.borrow(), operation, &users).and_then(|family| {
+                let family = Family { has_other_user, ..family };
                 let applying: Vec<usize> =
                     (0..SERIES.len()).filter(|s| is_on(SERIES[*s].name) && (SERIES[*s].applies)(&family)).collect();
                 (!applying.is_empty()).then_some((family, applying))
@@ -120,12 +159,41 @@ impl Generator {
             remembers: plan.has_memory(),
             series_opened: 0,
             reruns: 0,
+            leftovers: None,
+            suppliers,
             builder,
             seed,
             families,
             testable,
             skipped,
         }
+    }
+
+    /// Every operation that the run may call.
+    pub fn callable(&self) -> Vec<usize> {
+        [&self.testable[..], &self.suppliers].concat()
+    }
+
+    /// More names that the run's users go by.
+    pub fn protect(&mut self, names: Vec<String>) {
+        self.builder.memory.borrow_mut().guard.add_names(names);
+    }
+
+    /// From now on, keeps track of what is created, to be deleted with these operations.
+    pub fn track_leftovers(&mut self, deleters: &[usize]) {
+        self.leftovers = Some(Leftovers::new(self.builder.clone(), deleters));
+    }
+
+    /// How many created things can still be deleted, and how many there is no way to delete.
+    pub fn leftovers(&self) -> Option<(u64, u64)> {
+        self.leftovers.as_ref().map(|leftovers| (leftovers.count() as u64, leftovers.beyond_reach))
+    }
+
+    /// The requests that delete what is left, in stages that must not overlap.
+    pub fn cleanup(&mut self) -> Vec<impl Iterator<Item = Case> + use<>> {
+        let Some(leftovers) = &mut self.leftovers else { return vec![] };
+        leftovers.consult_memory();
+        leftovers.deletions(self.recipes[self.likeliest].clone())
     }
 
     pub fn role(&self, operation: usize) -> Role {
@@ -246,9 +314,10 @@ impl Generator {
 impl Listener for Generator {
     fn hear(&mut self, event: &Event) {
         self.listeners.iter_mut().for_each(|listener| listener.hear(event));
-        if let (true, Event::Interaction(interaction)) = (self.remembers, event)
-            && let Some(operation) = self.builder.api.position(&interaction.case.operation)
-        {
+        let Event::Interaction(interaction) = event else { return };
+        let Some(operation) = self.builder.api.position(&interaction.case.operation) else { return };
+        self.leftovers.iter_mut().for_each(|leftovers| leftovers.hear(operation, interaction));
+        if self.remembers {
             self.builder.memory.borrow_mut().hear(event);
             self.mutator.hear(operation, interaction);
         }

@@ -221,7 +221,7 @@ impl Mutator {
             case.change.as_mut()?.freshened.extend(freshened.into_iter().map(|(place, ..)| place));
         }
         let sendable = restest_wire::path_of(&self.builder.api, declared, &case).is_ok();
-        (sendable && !self.builder.memory.borrow().spares(operation, &case)).then_some(case)
+        (sendable && self.builder.memory.borrow().objection(operation, &case, false).is_none()).then_some(case)
     }
 }
 

@@ -125,6 +125,9 @@ impl Rerun {
             let class = |interaction: &Interaction| interaction.status().map(|status| status / 100);
             match answer {
                 Some(answer) if class(&answer.interaction) == class(step) => {}
+                // Turning the other user away is the fix, and the last step will show it.
+                Some(answer)
+                    if step.case.credentials == Credentials::OtherUser && answer.interaction.status() != Some(401) => {}
                 _ if !is_needed => _ = self.repeated.remove(&step.id),
                 Some(answer)
                     if step.case.series.is_some() && class(step) == Some(4) && answer.interaction.accepted() => {}

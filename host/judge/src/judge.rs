@@ -23,7 +23,7 @@ pub struct Level {
 }
 
 /// Replies that couldn't be checked, for one reason.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Unchecked {
     pub reason: String,

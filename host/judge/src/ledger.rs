@@ -18,7 +18,7 @@ const MOST_MESSAGE_CHARACTERS: usize = 400;
 const MOST_KEPT_REPLY_BYTES: usize = 16 << 10;
 
 /// A finding as it is reported.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Fault {
     pub id: String,
@@ -30,11 +30,21 @@ pub struct Fault {
     pub count: u64,
     /// `None` if it wasn't tried again.
     pub confirmed: Option<bool>,
+    /// It is in a baseline, and doesn't fail the run.
     pub known: bool,
+    /// Where its operation starts in the document.
+    pub line: Option<usize>,
     /// Some of the different things that led to it.
     pub triggers: Vec<String>,
     pub steps: Vec<Arc<Interaction>>,
     pub curl: String,
+}
+
+impl Fault {
+    /// Errors first, then by kind and operation.
+    pub fn in_report_order(a: &Self, b: &Self) -> std::cmp::Ordering {
+        (a.severity, a.code, &a.kind, &a.operation, &a.id).cmp(&(b.severity, b.code, &b.kind, &b.operation, &b.id))
+    }
 }
 
 /// A finding that should be sent again.
@@ -185,18 +195,14 @@ impl Ledger {
         self.doubt_stalls();
         self.join_passing_outages();
         let (mut reported, mut unconfirmed) = (vec![], vec![]);
-        for mut entry in self.entries.into_values() {
-            entry.fault.curl =
-                entry.fault.steps.last().map(|last| restest_wire::curl(&last.request)).unwrap_or_default();
+        for entry in self.entries.into_values() {
             match (entry.is_reported(), entry.fault.confirmed) {
                 (true, _) => reported.push(entry.fault),
                 (false, None) => unconfirmed.push(entry.fault),
                 (false, Some(_)) => {}
             }
         }
-        reported.sort_by(|a, b| {
-            (a.severity, a.code, &a.kind, &a.operation, &a.id).cmp(&(b.severity, b.code, &b.kind, &b.operation, &b.id))
-        });
+        reported.sort_by(Fault::in_report_order);
         (reported, unconfirmed)
     }
 }

@@ -11,5 +11,5 @@ mod oracles;
 
 pub use causes::{masked, message_of};
 pub use judge::{Judge, Level, Outcome, PluginOracle, Unchecked};
-pub use kinds::kind_names;
+pub use kinds::{kind_names, meaning_of};
 pub use ledger::{Fault, Suspicion};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use restest_document::Skipped;
 use restest_judge::{Fault, Unchecked};
+use restest_plugin_api::Severity;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ pub const FORMAT: u32 = 1;
 
 macro_rules! records {
     ($($item:item)*) => {$(
-        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
         #[serde(default, rename_all = "camelCase")]
         $item
     )*};
@@ -25,6 +26,8 @@ records! {
         pub seed: String,
         /// Whether the seed alone gives the same ordinary cases again.
         pub repeats_from_seed: bool,
+        /// When the run began, in RFC 3339.
+        pub started_at: String,
         pub budget_seconds: f64,
         pub elapsed_seconds: f64,
         pub idle_share: f64,
@@ -32,6 +35,8 @@ records! {
         pub cut_short: bool,
         /// Why the run ended early, or tested nothing.
         pub ending: Option<String>,
+        pub shard: Option<ShardSummary>,
+        pub cleanup: Option<Cleanup>,
         pub totals: Totals,
         pub findings: Vec<Fault>,
         pub operations: Vec<OperationSummary>,
@@ -57,6 +62,23 @@ records! {
     pub struct ApiSummary {
         pub title: String,
         pub base_url: String,
+        /// The document's path or URL.
+        pub document: String,
+    }
+
+    pub struct ShardSummary {
+        /// From 1.
+        pub index: usize,
+        pub count: usize,
+    }
+
+    /// What `--cleanup` came to.
+    pub struct Cleanup {
+        pub deleted: u64,
+        /// Things whose deletion was refused, or that there was no time for.
+        pub left: u64,
+        /// Things answered with 201 that no DELETE could be matched to.
+        pub unmatched: u64,
     }
 
     pub struct Totals {
@@ -65,6 +87,8 @@ records! {
         pub operations_reached: u64,
         pub errors: u64,
         pub warnings: u64,
+        /// Findings that are in a baseline. `errors` and `warnings` leave them out.
+        pub known: u64,
         /// Replies that were 401 or 403, to requests that had the user's credentials.
         pub denied: u64,
         pub unanswered: u64,
@@ -134,5 +158,25 @@ records! {
         pub value: Value,
         /// `default`, `file`, `environment` or `flag`.
         pub from: String,
+    }
+}
+
+impl Report {
+    pub fn setting(&self, name: &str) -> Option<&Value> {
+        self.settings.iter().find(|setting| setting.name == name).map(|setting| &setting.value)
+    }
+
+    /// Whether a finding makes the run exit 1.
+    pub fn is_failed_by(&self, finding: &Fault) -> bool {
+        let fails_on_warnings = || self.setting("checks.failOnWarnings") == Some(&Value::Bool(true));
+        !finding.known && (finding.severity == Severity::Error || fails_on_warnings())
+    }
+
+    /// Counts the findings into the totals.
+    pub fn count_findings(&mut self) {
+        let count = |test: fn(&Fault) -> bool| self.findings.iter().filter(|finding| test(finding)).count() as u64;
+        self.totals.errors = count(|finding| !finding.known && finding.severity == Severity::Error);
+        self.totals.warnings = count(|finding| !finding.known && finding.severity == Severity::Warning);
+        self.totals.known = count(|finding| finding.known);
     }
 }

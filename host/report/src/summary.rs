@@ -7,7 +7,7 @@ use restest_document::text::shortened;
 use restest_judge::Fault;
 use restest_plugin_api::Severity;
 
-use crate::{Report, plain, plural};
+use crate::{Cleanup, Report, plain, plural};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -28,7 +28,7 @@ pub fn finding_line(severity: Severity, kind: &str, operation: &str, message: &s
 }
 
 /// The text has ANSI styles, for the caller to keep or strip.
-pub fn summary(report: &Report, written_to: Option<&str>) -> String {
+pub fn summary(report: &Report, written_to: &[String]) -> String {
     let mut out = String::new();
     let totals = &report.totals;
     if totals.denied * 2 > totals.requests {
@@ -37,12 +37,14 @@ pub fn summary(report: &Report, written_to: Option<&str>) -> String {
             "\n{YELLOW}Most replies were 401 or 403, so little was tested.{YELLOW:#} Give credentials with --auth or -H."
         );
     }
-    findings(&mut out, &report.findings);
+    findings(&mut out, &report.findings.iter().filter(|fault| !fault.known).collect::<Vec<_>>());
     unreached(&mut out, report);
     out.push('\n');
     asides(&mut out, report);
     let verdict = match (totals.errors, totals.warnings) {
         _ if totals.requests == totals.unanswered => format!("{RED}Nothing was tested{RED:#}"),
+        (0, 0) if totals.known > 0 => format!("{GREEN}No new faults{GREEN:#}"),
+        (0, 0) if report.exit_code != 0 => format!("{YELLOW}No faults found, but the run was not complete{YELLOW:#}"),
         (0, 0) => format!("{GREEN}No faults found{GREEN:#}"),
         (0, warnings) => format!("{GREEN}No errors{GREEN:#}, {YELLOW}{}{YELLOW:#}", plural(warnings, "warning")),
         (errors, warnings) => {
@@ -64,11 +66,13 @@ pub fn summary(report: &Report, written_to: Option<&str>) -> String {
         false => "alone won't repeat a run that learns; --store and `restest replay --all` do",
     };
     let _ = writeln!(out, "{DIM}Seed {} {repeats}.{DIM:#}", report.seed);
-    out.extend(written_to.map(|path| format!("Report: {}\n", plain(path))));
+    if !written_to.is_empty() {
+        let _ = writeln!(out, "Reports: {}", plain(&written_to.join(", ")));
+    }
     out
 }
 
-fn findings(out: &mut String, findings: &[Fault]) {
+fn findings(out: &mut String, findings: &[&Fault]) {
     if findings.is_empty() {
         return;
     }
@@ -77,7 +81,7 @@ fn findings(out: &mut String, findings: &[Fault]) {
     let rank = |(position, fault): &(usize, &Fault)| {
         (fault.severity, findings[..*position].iter().filter(|other| other.kind == fault.kind).count())
     };
-    let mut ranked: Vec<(usize, &Fault)> = findings.iter().enumerate().collect();
+    let mut ranked: Vec<(usize, &Fault)> = findings.iter().copied().enumerate().collect();
     ranked.sort_by_cached_key(rank);
     for (position, (_, fault)) in ranked.iter().take(LISTED).enumerate() {
         let doubt = if fault.confirmed == Some(false) { ", did not repeat" } else { "" };
@@ -163,7 +167,15 @@ fn asides(out: &mut String, report: &Report) {
             plain(&shortened(&unchecked.reason, 120))
         );
     }
+    if let Some(Cleanup { deleted, left, unmatched }) = report.cleanup {
+        let _ = writeln!(
+            out,
+            "Cleaned up {}; {left} could not be deleted, and {unmatched} had no DELETE to match.",
+            plural(deleted, "thing")
+        );
+    }
     let counts = [
+        (report.totals.known, "finding", "known from the baseline"),
         (report.skipped.len() as u64, "operation", "skipped"),
         (report.unconfirmed.len() as u64, "suspicion", "left unconfirmed"),
         (report.totals.abandoned_requests, "request", "abandoned at the end"),

@@ -34,6 +34,8 @@ pub struct Tally {
     phases: Vec<Phase>,
     /// What each slice added.
     slices: Vec<Slice>,
+    /// By `--cleanup`.
+    pub deleted: u64,
 }
 
 fn count(pairs: &mut Pairs, name: &Arc<str>, accepted: bool) {
@@ -52,6 +54,7 @@ impl Tally {
             sources: listed(sources),
             totals: Totals::default(),
             phases: vec![],
+            deleted: 0,
             slices: vec![Slice::default(); SLICES],
             api,
             budget_seconds,
@@ -75,6 +78,7 @@ impl Tally {
             count(&mut self.strategies, &case.strategy, accepted);
             case.origins.values().for_each(|origin| count(&mut self.sources, &origin.source, accepted));
         }
+        self.deleted += u64::from(interaction.purpose == Purpose::Cleanup && accepted);
         let operation = &mut self.operations[position];
         operation.requests += 1;
         operation.in_series |= case.series.is_some();
@@ -82,7 +86,6 @@ impl Tally {
         match (operation.first_success, accepted && case.address.is_none()) {
             (None, true) => {
                 (operation.first_success, operation.refusals) = (Some(interaction.done_at), Refusals::default());
-                self.slice(interaction.done_at).operations_reached += 1;
             }
             (None, false) => operation.refusals.hear(interaction),
             _ => {}
@@ -113,6 +116,9 @@ impl Tally {
         self.totals.operations = operations.len() as u64;
         self.totals.operations_reached =
             operations.iter().filter(|operation| operation.blocker.is_none()).count() as u64;
+        for at in operations.iter().filter_map(|operation| operation.first_success_seconds) {
+            self.slice(at).operations_reached += 1;
+        }
         let (mut reached, mut findings) = (0, 0);
         for (position, slice) in self.slices.iter_mut().enumerate() {
             (reached, findings) = (reached + slice.operations_reached, findings + slice.findings);

@@ -4,7 +4,8 @@ use std::path::Path;
 /// Text from a server, a document or a plugin, with whatever a terminal would obey spelt out instead.
 pub fn plain(text: &str) -> String {
     let is_obeyed = |c: char| {
-        c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        c.is_control()
+            || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -32,4 +33,15 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         std::fs::rename(&partial, path)
     });
     written.inspect_err(|_| _ = std::fs::remove_file(&partial))
+}
+
+/// As `plain`, but lines stay lines and tabs stay tabs.
+pub fn plain_lines(text: &str) -> String {
+    text.lines().map(|line| line.split('\t').map(plain).collect::<Vec<_>>().join("\t")).collect::<Vec<_>>().join("\n")
+}
+
+/// Text for an element or a quoted attribute of HTML or XML.
+pub fn escaped(text: &str) -> String {
+    let replacements = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
+    replacements.iter().fold(plain_lines(text), |text, (from, to)| text.replace(*from, to))
 }

@@ -9,8 +9,10 @@ use crate::style::Escape;
 /// Linux refuses a single argument of 128 KiB; `printf` is built into the shell and has no such limit.
 const MOST_ARGUMENT_BYTES: usize = 100_000;
 
-pub fn curl(request: &Request) -> String {
+/// `options` are more words for curl, already quoted.
+pub fn curl(request: &Request, options: &[String]) -> String {
     let mut words = vec!["curl".to_owned(), "-sS".into(), "-i".into(), "-g".into()];
+    words.extend_from_slice(options);
     match request.method.as_str() {
         "GET" if request.body.is_none() => {}
         "HEAD" => words.push("--head".into()),
@@ -52,10 +54,11 @@ pub fn curl(request: &Request) -> String {
 /// Control characters, and those that reorder or break a line on a terminal.
 fn is_unprintable(c: char) -> bool {
     c.is_control()
-        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-fn quoted(text: &str) -> String {
+/// One word for a POSIX shell.
+pub fn quoted(text: &str) -> String {
     match !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_uppercase()) {
         true => text.into(),
         false => format!("'{}'", text.replace('\'', r#"'"'"'"#)),

@@ -10,7 +10,7 @@ pub mod reread;
 mod style;
 mod xml;
 
-pub use curl::curl;
+pub use curl::{curl, quoted};
 pub use files::sample_file;
 pub use path::path_of;
 pub use request::{Base, Unsendable, encode, sendable};

@@ -7,7 +7,8 @@ use restest_document::text::{Parsed, RepeatedKeys};
 use restest_generate::plan::Plan;
 use restest_generate::{Generator, Lane, Setup, Stream};
 
-pub static DEMO: LazyLock<Arc<Api>> = LazyLock::new(|| read(include_bytes!("../../../host/demo/openapi.json")).unwrap());
+pub static DEMO: LazyLock<Arc<Api>> =
+    LazyLock::new(|| read(include_bytes!("../../../host/demo/openapi.json")).unwrap());
 static PLAN: LazyLock<Plan> = LazyLock::new(|| Plan::read(&Plan::default_file(), &[]).unwrap());
 
 pub fn parsed(bytes: &[u8]) -> Option<Parsed> {

@@ -1,7 +1,8 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use restest_demo::{KEY, Variant};
+use restest_demo::{CUSTOMER_KEY, KEY, Variant};
+use restest_engine::User;
 
 use crate::console;
 use crate::exit::{Exit, Refusal};
@@ -29,6 +30,9 @@ pub fn demo(mut given: Demo, process: &Process) -> Result<Exit, Refusal> {
     given.options.budget.get_or_insert(BUDGET);
     // First, so that the user's own --auth wins.
     given.options.access.auth.insert(0, KEY.into());
+    let user = |name: &str, headers| User { name: Some(name.into()), headers, ..User::default() };
+    given.options.access.built_in_users =
+        vec![user("staff", vec![]), user("customer", vec![("x-api-key".into(), CUSTOMER_KEY.into())])];
     let exit = super::run::run(&document, &given.options, process)?;
     // Finding the planted faults is the demo working.
     Ok(if exit == Exit::Errors { Exit::Clean } else { exit })

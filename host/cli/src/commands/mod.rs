@@ -1,5 +1,7 @@
 mod check;
 mod demo;
+mod describe;
+mod merge;
 mod plugin;
 mod recheck;
 mod replay;
@@ -25,6 +27,10 @@ pub fn execute(command: Command) -> Result<Exit, Refusal> {
         Command::Replay(given) => replay::replay(&given, process),
         Command::Recheck(given) => recheck::recheck(&given, process),
         Command::Plugin(given) => plugin::execute(given, process),
+        Command::Merge(given) => merge::merge(&given),
+        Command::Schema { format } => Ok(describe::schema(format)),
+        Command::Completions { shell } => Ok(describe::completions(shell)),
+        Command::Man { dir } => describe::man(dir.as_deref()),
         Command::Version => {
             console::line(concat!("restest ", env!("CARGO_PKG_VERSION")));
             Ok(Exit::Clean)

@@ -9,9 +9,10 @@ use restest_report::{Report, Tally};
 
 use crate::exit::{Exit, Refusal};
 use crate::options::Recheck;
-use crate::outputs::{Folder, REPORT, Record, STORE, conclude};
+use crate::outputs::{Folder, REPORT, Record, STORE};
 use crate::plugins::Plugins;
 use crate::process::Process;
+use crate::publish::{Publisher, complete};
 use crate::settings::Settings;
 
 const BATCH: usize = 256;
@@ -46,7 +47,8 @@ pub fn recheck(given: &Recheck, process: &Process) -> Result<Exit, Refusal> {
     let Recorded { api, plan, seed, allowed } = Recorded::read(&record)?;
     let settings = Settings::read(&given.settings, &record.settings)?;
     let plugins = Plugins::load(&given.plugins, &api, seed, &Default::default(), process)?;
-    let folder = Folder::prepare(&given.out)?;
+    let mut publisher = Publisher::new(&given.reports)?;
+    publisher.start_har(&record)?;
 
     let mut judge = Judge::new(api.clone(), plugins.oracles(), settings.levels(&plan));
     let mut tally = Tally::new(api.clone(), record.budget_seconds, &[], &[]);
@@ -58,6 +60,7 @@ pub fn recheck(given: &Recheck, process: &Process) -> Result<Exit, Refusal> {
                 (interaction.done_at, has_credentials || !interaction.request.credentials.is_empty());
             let event = Event::Interaction(interaction.clone());
             tally.hear(&event);
+            publisher.har.iter_mut().for_each(|har| har.hear(&event));
             listeners.iter_mut().for_each(|listener| listener.hear(&event));
         }
         judge
@@ -84,7 +87,9 @@ pub fn recheck(given: &Recheck, process: &Process) -> Result<Exit, Refusal> {
             (run.idle_share, run.phases, run.skipped, run.notices);
         (report.repeats_from_seed, report.cut_short, report.untested_by_series) =
             (run.repeats_from_seed, run.cut_short, run.untested_by_series);
+        (report.shard, report.cleanup) = (run.shard, run.cleanup);
     }
-    let exit = conclude(&mut report, judge, &record, &api.title, &settings);
-    Ok(folder.publish(&mut report, &record, exit))
+    report.settings = settings.listed();
+    complete(&mut report, judge, &record, &api);
+    Ok(publisher.publish(&mut report, Some(&record), Exit::Clean))
 }

@@ -2,8 +2,8 @@ use restest_campaign::Replayer;
 use restest_engine::Engine;
 use restest_generate::{Generator, Setup, Verdict};
 use restest_judge::{Fault, Judge};
-use restest_plugin_api::Severity;
-use restest_report::{FORMAT, Report, plural};
+use restest_plugin_api::{Credentials, Severity};
+use restest_report::plural;
 use restest_store::Stored;
 use restest_wire::Base;
 
@@ -19,7 +19,7 @@ use crate::{address, console};
 pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
     let folder = Folder(given.dir.clone());
     let has = |name| given.dir.join(name).is_file();
-    let report = (has(REPORT) || !has(STORE)).then(|| read_report(&folder)).transpose()?;
+    let report = (has(REPORT) || !has(STORE)).then(|| folder.read_report()).transpose()?;
     if report.as_ref().is_some_and(|report| report.findings.is_empty()) && !given.all && given.finding.is_none() {
         console::line("That run had no findings.");
         return Ok(Exit::Clean);
@@ -31,14 +31,16 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
         };
     let Recorded { api, plan, seed, allowed } = Recorded::read(&record)?;
     let settings = Settings::read(&given.settings, &record.settings)?;
-    let (url, base) = locate(given, &record)?;
+    let base = locate(given, &record)?;
     let mut credentials = given.access.credentials(Some(&api))?;
     let given_now = credentials.overridden();
     credentials
         .headers
         .extend(record.headers.iter().filter(|(name, _)| given_now.iter().all(|(_, now)| now != name)).cloned());
     let plugins = Plugins::load(&given.plugins, &api, seed, &credentials.secrets(), process)?;
-    let engine = Engine::new(api.clone(), &url, &allowed, &credentials, settings.transport(), process.began)?;
+    let engine =
+        Engine::new(api.clone(), &base, &allowed, &credentials, given.access.transport(&settings)?, process.began)?;
+    crate::access::log_in(&engine, process)?;
     let judge = Judge::new(api.clone(), plugins.oracles(), settings.levels(&plan));
     let mut replayer =
         Replayer { api: api.clone(), base, engine: &engine, runtime: process.handle.clone(), judge, sent: 0 };
@@ -62,7 +64,7 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
         return Err(format!("that run has no finding {id}; the ids are in {}", given.dir.join(REPORT).display()).into());
     }
     // Fresh identifiers must differ from those of any earlier replay too.
-    let seed = rand::TryRng::try_next_u64(&mut rand::rngs::SysRng)?;
+    let seed = crate::process::entropy()?;
     let mut generator = Generator::new(Setup::bare(api, &plan, seed, vec![]));
     let verdict = |fault: &Fault| {
         let plugin = fault.kind.split_once('/').map(|(plugin, _)| plugin);
@@ -73,6 +75,11 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
                 if credentials.is_empty() && fault.steps.iter().any(|step| needs_credentials(&replayer, step)) =>
             {
                 Verdict::Unknown("it needs credentials; give --auth or -H".into())
+            }
+            _ if !credentials.has_other_user()
+                && fault.steps.iter().any(|step| step.case.credentials == Credentials::OtherUser) =>
+            {
+                Verdict::Unknown("it needs two users; give --auth-file".into())
             }
             _ => replayer.finding(&mut generator, fault),
         }
@@ -86,24 +93,11 @@ fn needs_credentials(replayer: &Replayer<'_>, step: &restest_plugin_api::Interac
         && replayer.api.operation(&step.case.operation).is_some_and(|operation| operation.requires_credentials())
 }
 
-fn read_report(folder: &Folder) -> Result<Report, Refusal> {
-    let report: Report = folder.read(REPORT)?;
-    match report.format {
-        FORMAT => Ok(report),
-        0 => Err(format!("{} is not a report that restest wrote", folder.0.join(REPORT).display()).into()),
-        newer => Err(format!(
-            "{} has format {newer}, and this restest reads format {FORMAT}; upgrade restest",
-            folder.0.join(REPORT).display()
-        )
-        .into()),
-    }
-}
-
-fn locate(given: &Replay, record: &Record) -> Result<(url::Url, Base), Refusal> {
-    let Some(typed) = &given.access.url else { return Ok((address::parse(&record.origin)?, record.base())) };
+fn locate(given: &Replay, record: &Record) -> Result<Base, Refusal> {
+    let Some(typed) = &given.access.url else { return Ok(record.base()) };
     let url = address::parse(typed)?;
     let base = Base::new(&url, true);
-    Ok((url, if address::has_path(typed) { base } else { Base { origin: base.origin, ..record.base() } }))
+    Ok(if address::has_path(typed) { base } else { Base { origin: base.origin, ..record.base() } })
 }
 
 fn tell<'a>(faults: impl Iterator<Item = &'a Fault>, mut verdict: impl FnMut(&Fault) -> Verdict) -> Exit {

@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use restest_campaign::{Campaign, Ending, Limits};
 use restest_document::Skipped;
@@ -7,18 +7,20 @@ use restest_engine::Engine;
 use restest_generate::plan::Kind;
 use restest_judge::Judge;
 use restest_plugin_api::Listener;
-use restest_report::{Tally, plural};
+use restest_report::{Cleanup, ShardSummary, Tally, plural};
 use restest_store::Store;
+use restest_wire::Base;
 
 use super::USUAL_BUDGET;
-use crate::address::{self, Address};
+use crate::address;
 use crate::console;
 use crate::exit::{Exit, Refusal};
 use crate::inputs::{Inputs, plan_file};
 use crate::live::Live;
 use crate::options::RunOptions;
-use crate::outputs::{Folder, Record, STORE, conclude};
+use crate::outputs::{Record, STORE};
 use crate::process::Process;
+use crate::publish::{Publisher, complete};
 use crate::settings::Settings;
 
 const NOTICES_SHOWN: usize = 20;
@@ -28,45 +30,47 @@ pub fn run(document: &str, options: &RunOptions, process: &Process) -> Result<Ex
         return print_only(options);
     }
     let budget = options.budget.unwrap_or(USUAL_BUDGET);
-    let locate = |document: &crate::inputs::Document| {
+    let locate = |document: &crate::document::Document| {
         address::resolve(options.access.url.as_deref(), &document.api, document.fetched_from.as_ref())
     };
-    let (mut inputs, address) = Inputs::read(document, &options.access, &options.generation, budget, process, locate)?;
+    let (mut inputs, base) = Inputs::read(document, &options.access, &options.generation, budget, process, locate)?;
     let (api, began, tested) =
         (inputs.document.api.clone(), process.began + inputs.uncounted, inputs.generator.testable.clone());
-    let engine = Arc::new(Engine::new(
-        api.clone(),
-        &address.url,
-        &tested,
-        &inputs.credentials,
-        inputs.settings.transport(),
-        began,
-    )?);
-    let (folder, record) = (Folder::prepare(&options.out)?, record(&inputs, &address, budget));
+    let transport = options.access.transport(&inputs.settings)?;
+    let engine = Arc::new(Engine::new(api.clone(), &base, &inputs.allowed, &inputs.credentials, transport, began)?);
+    let (mut publisher, record) = (Publisher::new(&options.reports)?, record(&inputs, options, &base, budget, began));
+    if inputs.emptiness().is_none() {
+        inputs.generator.protect(crate::access::log_in(&engine, process)?);
+    }
+    if options.cleanup {
+        inputs.generator.track_leftovers(&inputs.allowed);
+    }
     process.signals.defer();
-    folder.clear();
-    let unstorable = |why| format!("{} can't be written: {why}", options.out.join(STORE).display());
+    publisher.folder.clear();
+    publisher.start_har(&record)?;
+    let unstorable = |why| format!("{} can't be written: {why}", options.reports.out.join(STORE).display());
     let mut store = options
         .store
-        .then(|| Store::create(&options.out.join(STORE), &record.facts()))
+        .then(|| Store::create(&options.reports.out.join(STORE), &record.facts()))
         .transpose()
         .map_err(unstorable)?;
-    announce(&inputs, &address, budget);
+    announce(&inputs, &base, budget);
 
     let mut judge = Judge::new(api.clone(), inputs.plugins.oracles(), inputs.settings.levels(&inputs.plan));
     let mut tally = tally(&inputs, budget);
     let outcome = inputs.emptiness().is_none().then(|| {
         inputs.plugins.fill(&inputs.generator, inputs.seed, budget / 4);
-        let mut live = Live::new(began, budget, tested.len());
+        let mut live = Live::new(began, budget, tested.len(), publisher.known.clone());
         let mut listeners: Vec<&mut (dyn Listener + Send)> = vec![&mut tally, &mut live];
         listeners.extend(store.as_mut().map(|store| store as &mut (dyn Listener + Send)));
+        listeners.extend(publisher.har.as_mut().map(|har| har as &mut (dyn Listener + Send)));
         let campaign = Campaign {
             api: api.clone(),
-            base: address.base.clone(),
+            base: base.clone(),
             plan: &inputs.plan,
             seed: inputs.seed,
             limits: limits(options, &inputs.settings, budget),
-            engine,
+            engine: engine.clone(),
             runtime: process.handle.clone(),
             interrupted: &process.signals.interrupted,
             out_of_time: &process.out_of_time,
@@ -75,27 +79,34 @@ pub fn run(document: &str, options: &RunOptions, process: &Process) -> Result<Ex
     });
 
     let untested_by_series = untested_by_series(&inputs, &tally);
+    let cleanup =
+        inputs.generator.leftovers().map(|(left, unmatched)| Cleanup { deleted: tally.deleted, left, unmatched });
     let mut report = tally.into_report(&tested, !inputs.credentials.is_empty());
+    report.shard = options.generation.shard.map(|shard| ShardSummary { index: shard.index, count: shard.count });
+    (report.cleanup, report.settings) = (cleanup, inputs.settings.listed());
     (report.skipped, report.notices, report.untested_by_series) =
         (inputs.skipped.clone(), inputs.all_notices(), untested_by_series);
     report.repeats_from_seed =
         !inputs.plan.has_memory() && inputs.plugins.all.iter().all(|plugin| plugin.is_repeatable());
-    (report.plugins, report.ending) = (inputs.plugins.summaries(&inputs.secrets), inputs.emptiness().map(Into::into));
+    (report.plugins, report.ending) = (
+        inputs.plugins.summaries(&inputs.secrets),
+        inputs.emptiness().filter(|_| !inputs.has_empty_shard()).map(Into::into),
+    );
     let mut exit = process.signals.exit();
     report.cut_short = exit != Exit::Clean;
     if let Some(outcome) = outcome {
         (report.elapsed_seconds, report.idle_share, report.totals.abandoned_cases) =
             (outcome.elapsed_seconds, outcome.idle_share, outcome.abandoned_cases);
-        if let Some((ended, why)) = outcome.ending.and_then(|ending| explain(ending, &address, &inputs)) {
+        if let Some((ended, why)) = outcome.ending.and_then(|ending| explain(ending, &base, &inputs, &engine)) {
             (exit, report.ending) = (exit.max(ended), Some(why));
         }
     }
-    exit = exit.max(conclude(&mut report, judge, &record, &api.title, &inputs.settings));
+    complete(&mut report, judge, &record, &api);
     if let Some(Err(why)) = store.map(Store::finish) {
         console::error(&unstorable(why));
         exit = exit.max(Exit::Broken);
     }
-    Ok(folder.publish(&mut report, &record, exit))
+    Ok(publisher.publish(&mut report, Some(&record), exit))
 }
 
 fn print_only(options: &RunOptions) -> Result<Exit, Refusal> {
@@ -108,19 +119,24 @@ fn print_only(options: &RunOptions) -> Result<Exit, Refusal> {
     Ok(Exit::Clean)
 }
 
-fn record(inputs: &Inputs, address: &Address, budget: Duration) -> Record {
+fn record(inputs: &Inputs, options: &RunOptions, base: &Base, budget: Duration, began: Instant) -> Record {
     Record {
+        started_at: jiff::Timestamp::now()
+            .checked_sub(began.elapsed())
+            .map(|at| format!("{at:.3}"))
+            .unwrap_or_default(),
+        curl_options: options.access.curl_options(),
         document: inputs.document.sources.without(&inputs.secrets),
         plan: inputs.plan_text.clone(),
         seed: inputs.seed.to_string(),
-        origin: address.base.origin.clone(),
-        base_path: address.base.path.clone(),
-        replaces_paths: address.base.replaces_paths,
+        origin: base.origin.clone(),
+        base_path: base.path.clone(),
+        replaces_paths: base.replaces_paths,
         headers: inputs.credentials.headers.clone(),
         budget_seconds: budget.as_secs_f64(),
         operations: inputs
             .generator
-            .testable
+            .callable()
             .iter()
             .map(|position| inputs.document.api.operations[*position].name.to_string())
             .collect(),
@@ -128,15 +144,10 @@ fn record(inputs: &Inputs, address: &Address, budget: Duration) -> Record {
     }
 }
 
-fn announce(inputs: &Inputs, address: &Address, budget: Duration) {
+fn announce(inputs: &Inputs, base: &Base, budget: Duration) {
     let api = &inputs.document.api;
     let operations = plural(inputs.generator.testable.len(), "operation");
-    console::line(&format!(
-        "Testing {} at {}: {operations}, {budget:?}, seed {}",
-        api.title,
-        address.base.url(),
-        inputs.seed
-    ));
+    console::line(&format!("Testing {} at {}: {operations}, {budget:?}, seed {}", api.title, base.url(), inputs.seed));
     inputs.notices.iter().take(NOTICES_SHOWN).for_each(|notice| console::note(notice));
     if !api.notices.is_empty() || !inputs.skipped.is_empty() {
         let (skipped, mended) = (plural(inputs.skipped.len(), "operation"), plural(api.notices.len(), "other part"));
@@ -184,13 +195,19 @@ fn untested_by_series(inputs: &Inputs, tally: &Tally) -> Vec<Skipped> {
     untested
 }
 
-fn explain(ending: Ending, address: &Address, inputs: &Inputs) -> Option<(Exit, String)> {
-    let url = address.base.url();
+fn explain(ending: Ending, base: &Base, inputs: &Inputs, engine: &Engine) -> Option<(Exit, String)> {
+    let url = base.url();
     Some(match ending {
         Ending::Interrupted => return None,
         Ending::Silent(reason) if reason.is_empty() => {
             (Exit::NothingTested, "the budget ran out before a request was sent; give a longer --budget".into())
         }
+        Ending::Silent(reason) if reason.contains("certificate") || reason.contains("Certificate") => (
+            Exit::NothingTested,
+            format!(
+                "TLS with {url} failed: {reason}\ntrust its certificate with --cacert, or present one with --cert and --key"
+            ),
+        ),
         Ending::Silent(reason) => (
             Exit::NothingTested,
             format!("no reply came from {url}: {reason}\ncheck that the API is running, and that --url is its address"),
@@ -206,6 +223,18 @@ fn explain(ending: Ending, address: &Address, inputs: &Inputs) -> Option<(Exit, 
             Exit::EndedByApi,
             "the API answered 401 to every operation; check the credentials given with --auth or -H".into(),
         ),
+        Ending::LockedOut(writes) => {
+            let mut lines = vec!["the credentials worked at first, and now get only 401".to_owned()];
+            lines.extend(engine.login_failure().map(|why| format!("logging in again failed: {why}")));
+            lines.extend(
+                (!inputs.credentials.logs_in())
+                    .then(|| "if a token expired, log in with --auth-file or --token-url".into()),
+            );
+            lines.extend(
+                (!writes.is_empty()).then(|| "if one of the last accepted writes did it, --exclude it:".into()),
+            );
+            (Exit::EndedByApi, [lines, writes].concat().join("\n"))
+        }
         Ending::Gone { reason, in_flight } if in_flight.is_empty() => {
             (Exit::EndedByApi, format!("{url} stopped answering: {reason}"))
         }

@@ -27,7 +27,7 @@ pub fn sample(given: &Sample, process: &Process) -> Result<Exit, Refusal> {
                 .access
                 .url
                 .as_deref()
-                .map_or_else(|| Ok(Default::default()), |url| Ok(address::resolve(Some(url), api, from)?.base))
+                .map_or_else(|| Ok(Default::default()), |url| address::resolve(Some(url), api, from))
         })?;
     let names: Vec<&str> = inputs.plan.strategies.iter().map(|strategy| strategy.name.as_str()).collect();
     let strategy = match &given.strategy {

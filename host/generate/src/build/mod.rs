@@ -69,7 +69,7 @@ struct Draft<'a> {
 impl Builder {
     pub fn build(&self, order: Order<'_>, random: &mut dyn Random) -> Result<Case, Abandoned> {
         let operation = &self.api.operations[order.operation];
-        let mut reason = "every address that was drawn names something that the run must not touch";
+        let mut reason = "";
         for attempt in 0..TRIES {
             let draft = Draft {
                 builder: self,
@@ -93,10 +93,11 @@ impl Builder {
             if order.recipe.learns {
                 self.memory.borrow().lessons.put_in_order(&self.api, order.operation, &mut case);
             }
-            match restest_wire::path_of(&self.api, operation, &case) {
-                Err(unsendable) => reason = unsendable.0,
-                Ok(_) if order.path.is_empty() && self.memory.borrow().spares(order.operation, &case) => {}
-                Ok(_) => return Ok(case),
+            let unsendable = restest_wire::path_of(&self.api, operation, &case).err().map(|why| why.0);
+            match unsendable.or_else(|| self.memory.borrow().objection(order.operation, &case, !order.path.is_empty()))
+            {
+                Some(why) => reason = why,
+                None => return Ok(case),
             }
         }
         Err(Abandoned(reason.into()))

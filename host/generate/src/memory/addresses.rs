@@ -213,8 +213,32 @@ impl Memory {
         !is_kept && self.is_own(address)
     }
 
+    /// Why a case must not be sent, if it must not. A series may delete its own subject.
+    pub fn objection(&self, operation: usize, case: &Case, is_in_series: bool) -> Option<&'static str> {
+        if self.guard.could_lock_out(operation, &self.api.operations[operation], case) {
+            return Some("it could lock the run's own user out; to call it, --set schedule.protectIdentity=false");
+        }
+        let reason = "every address that was drawn names something that the run must not delete";
+        (!is_in_series && self.spares(operation, case)).then_some(reason)
+    }
+
+    /// The things of a kind that the run itself made, with the interaction that showed each.
+    pub fn made(&self, kind: usize) -> impl Iterator<Item = (Vec<Value>, u64)> {
+        let is_made = |thing: &&Thing| {
+            let parts = thing.address.parts.last().cloned().into_iter().collect();
+            self.has_any(&self.things.own, &Address { parts })
+        };
+        let values = |thing: &Thing| thing.address.parts.iter().map(|part| part.value.clone()).collect();
+        self.things.of(kind).iter().filter(is_made).map(move |thing| (values(thing), thing.interaction))
+    }
+
+    /// Whether a reply has already shown a thing of this kind that goes by this identifier.
+    pub fn has_seen(&self, kind: usize, identifier: &Value) -> bool {
+        self.records.called(&self.resources.kinds[kind].nouns, &text_of(identifier)).next().is_some()
+    }
+
     /// Whether a case would delete something that the run knows and should keep. The user's own values may.
-    pub fn spares(&self, operation: usize, case: &Case) -> bool {
+    fn spares(&self, operation: usize, case: &Case) -> bool {
         let about = &self.resources.operations[operation];
         let Some(kind) = about.chain.last().filter(|kind| about.removes.contains(kind)) else { return false };
         let parameter = &self.api.operations[operation].parameters[about.chain.len() - 1];
@@ -224,7 +248,7 @@ impl Memory {
         let address = Address::of(&about.chain, &case.parameters);
         let Some(last) = address.parts.last() else { return false };
         let is_known = self.things.of(*kind).iter().any(|thing| thing.address.key() == last.key)
-            || self.records.called(&self.resources.kinds[*kind].nouns, &text_of(&last.value)).next().is_some();
+            || self.has_seen(*kind, &last.value);
         self.is_shunned(&address) || (is_known && !self.may_delete(&address))
     }
 

@@ -341,7 +341,7 @@ fn scalars(object: &Value, fields: &mut Vec<(String, Value)>) {
 }
 
 /// The object inside an envelope such as `{"data": {…}}`, or the value itself.
-fn unwrapped(value: &Value) -> &Value {
+pub(super) fn unwrapped(value: &Value) -> &Value {
     let members = value.as_object().into_iter().flatten();
     let mut objects = members.clone().filter(|(_, member)| member.is_object());
     let identified =

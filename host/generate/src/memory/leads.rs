@@ -90,3 +90,8 @@ pub fn described(description: Option<&str>, knows: &dyn Fn(&str) -> bool) -> Vec
     nouns.truncate(2);
     nouns
 }
+
+/// The kinds of thing that a place of this name may refer to.
+pub fn referred_nouns(name: &str) -> impl Iterator<Item = String> + use<> {
+    for_name(&words(name), 1.0).into_iter().map(|lead| lead.pool).filter(|pool| !pool.starts_with('.'))
+}

@@ -4,6 +4,7 @@ mod addresses;
 mod bounded;
 mod experience;
 mod harvest;
+mod identity;
 mod leads;
 mod records;
 mod references;
@@ -18,6 +19,8 @@ use restest_document::Api;
 use restest_plugin_api::{Event, Intent, Interaction, Listener, Purpose};
 
 pub use harvest::{identifier_in, location_path};
+pub use identity::Identity;
+pub use leads::referred_nouns;
 pub use resources::Role;
 
 use crate::learn::Lessons;
@@ -29,6 +32,7 @@ pub struct Memory {
     pub resources: resources::Resources,
     pub experience: experience::Experience,
     pub lessons: Lessons,
+    pub guard: identity::Guard,
     things: things::Things,
     records: records::Records,
     /// The leads of each place outside the path, by operation.
@@ -53,13 +57,14 @@ pub struct Outlook {
 }
 
 impl Memory {
-    pub fn new(api: Arc<Api>) -> Self {
+    pub fn new(api: Arc<Api>, identity: Option<Identity>) -> Self {
         let (resources, count) = (resources::Resources::new(&api), api.operations.len());
         Self {
             things: things::Things::new(resources.kinds.len()),
             records: records::Records::default(),
             experience: experience::Experience::new(count),
             lessons: Lessons::new(count),
+            guard: identity::Guard::new(&api, identity),
             leads: vec![Default::default(); count],
             now: 0.0,
             resources,
@@ -120,6 +125,7 @@ impl Memory {
         } else if self.resources.operations[operation].role == Role::Delete {
             self.note_removal(operation, interaction);
         } else {
+            self.guard.hear(operation, interaction);
             self.harvest(operation, interaction);
         }
     }

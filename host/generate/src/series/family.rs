@@ -13,6 +13,7 @@ pub struct Family {
     /// Beneath the subject, with no further gap in the path.
     pub reads_beneath: Vec<usize>,
     pub writes_beneath: Vec<usize>,
+    pub has_other_user: bool,
 }
 
 impl Family {

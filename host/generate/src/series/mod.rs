@@ -4,6 +4,7 @@ mod deletions;
 mod family;
 mod reads;
 mod session;
+mod users;
 mod writes;
 
 use std::pin::Pin;
@@ -25,7 +26,7 @@ pub struct Series {
     pub steps: Steps,
 }
 
-pub const SERIES: [Series; 8] = [
+pub const SERIES: [Series; 9] = [
     reads::READ_BACK,
     reads::SAFE_GET,
     deletions::READ_AFTER_DELETE,
@@ -34,6 +35,7 @@ pub const SERIES: [Series; 8] = [
     writes::PUT_TWICE,
     writes::CREATE_TWICE,
     writes::REFUSED_WRITE,
+    users::OTHER_USER,
 ];
 
 pub fn series_names() -> impl Iterator<Item = &'static str> {

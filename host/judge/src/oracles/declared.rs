@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use restest_document::{Api, essence};
-use restest_plugin_api::{Intent, Interaction, Oracle, Response};
+use restest_plugin_api::{Credentials, Intent, Interaction, Oracle, Response};
 
 use super::Verdict;
 use crate::kinds::{UNDECLARED_CONTENT_TYPE, UNDECLARED_STATUS};
@@ -18,6 +18,9 @@ pub fn documented(interaction: &Interaction) -> Option<&Response> {
         _ if case.address.is_some() => false,
         // These come from whatever stands in front of the API, as often as not.
         413 | 414 | 429 | 431 | 500..=599 => false,
+        // Credentials that are refused, or that were swapped on purpose, are no fault of the document.
+        401 if !interaction.request.credentials.is_empty() => false,
+        401 | 403 if case.credentials != Credentials::Given && case.change.is_none() => false,
         // A borrowed thing may have gone since; an awkward path may never have reached the operation.
         404 => !borrows() && case.intent != Intent::Pushing && case.change.is_none(),
         _ => true,

@@ -10,8 +10,8 @@ use restest_plugin_api::protocol;
 use serde_json::json;
 
 use super::USUAL_BUDGET;
+use crate::document::Document;
 use crate::exit::{Exit, Refusal};
-use crate::inputs::Document;
 use crate::options::{OnePlugin, PluginCommand};
 use crate::plugins::Plugins;
 use crate::process::Process;

@@ -102,9 +102,29 @@ pub fn judge(api: &Api, series: &str, steps: &[Interaction]) -> Vec<Finding> {
             changed(steps, [first, second, second, last])
                 .map(|what| blaming(write, REFUSED_WRITE_APPLIED.finding(message(what), "")))
         }
+        ("otherUser", ..) => other_user(steps),
         _ => None,
     };
     Vec::from_iter(finding)
+}
+
+fn other_user(steps: &[Interaction]) -> Option<Finding> {
+    let owners: Vec<&Interaction> = steps.iter().filter(|step| role(step) == "read").collect();
+    let ([first, second, ..], [.., before_last, last]) = (&owners[..], steps) else { return None };
+    let (culprit, what) = match (role(before_last), role(last)) {
+        (_, "other-read") if last.accepted() && last.json().is_some() => {
+            let ignored = self_changing(first, second);
+            (last, changes(second, last, &ignored, None)?.is_empty().then(|| "read it".to_owned())?)
+        }
+        ("other-update", "read") => {
+            (before_last, format!("changed {}", changed(steps, [first, second, second, last])?))
+        }
+        ("other-delete", "read") if matches!(last.status(), Some(404 | 410)) => (before_last, "deleted it".into()),
+        _ => return None,
+    };
+    let user = culprit.user.as_deref().unwrap_or("a second user");
+    let message = format!("one user created the thing, and `{user}` {what}");
+    culprit.accepted().then(|| blaming(culprit, OTHER_USERS_OBJECT.finding(message, "")))
 }
 
 /// In words, the first thing that differs between `before` and `after`, other than what changes by itself.

@@ -1,5 +1,7 @@
 //! The run loop: keeps requests in flight, and applies what comes back between cases.
 
+mod finish;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -18,6 +20,7 @@ use crate::flights::Flights;
 use crate::health::{Ending, Health};
 use crate::inquiries::Inquiries;
 use crate::judging::{Backlog, judge_all};
+use crate::lockout::Lockout;
 use crate::scheduler::{Scheduler, Turn};
 
 const TICK_SECONDS: f64 = 0.005;
@@ -25,9 +28,6 @@ const EVENTS_PER_BATCH: usize = 64;
 const MOST_SAVED: u64 = 400;
 const KNOCK_SECONDS: f64 = 0.1;
 const BARREN_SECONDS: f64 = 3.0;
-/// After the end: how long requests in flight are waited for, and then how long oracles are.
-const GRACE_SECONDS: (f64, f64) = (2.0, 10.0);
-const GRACE_WHEN_INTERRUPTED: (f64, f64) = (0.5, 1.5);
 
 pub struct Limits {
     pub budget: Duration,
@@ -79,6 +79,7 @@ struct Loop<'a> {
     scheduler: Scheduler,
     flights: Flights,
     health: Health,
+    lockout: Lockout,
     inquiries: Inquiries,
     /// Steps to send, each with the time from which it may go.
     ready: Vec<(f64, Step, Task)>,
@@ -115,6 +116,7 @@ impl Campaign<'_> {
                 generator,
                 flights: Flights::new(operations, self.limits.most_in_flight, self.limits.interval.as_secs_f64()),
                 health: Health::default(),
+                lockout: Lockout::default(),
                 inquiries: Inquiries::default(),
                 ready: vec![],
                 awaiting: HashMap::default(),
@@ -175,7 +177,12 @@ impl Loop<'_> {
             if now >= budget || (!self.has_requests_left() && self.flights.is_empty()) || judge_has_died() {
                 return None;
             }
-            if let Some(ending) = self.health.ending(now, false) {
+            if self.must_start_cleaning(now, budget) {
+                return None;
+            }
+            if let Some(ending) =
+                self.health.ending(now, false).or_else(|| self.lockout.suspects().map(Ending::LockedOut))
+            {
                 return Some(ending);
             }
             if let Some(reason) = self
@@ -203,6 +210,7 @@ impl Loop<'_> {
         let most_waiting = (3.0 * judged / now.max(0.1)) as usize + 2 * self.campaign.limits.most_in_flight;
         while now < budget
             && self.has_requests_left()
+            && !self.must_start_cleaning(now, budget)
             && self.flights.has_room(now)
             && !self.backlog.is_full(most_waiting)
         {
@@ -268,7 +276,7 @@ impl Loop<'_> {
             };
         self.sent += 1;
         self.inquiries.requests += u64::from(matches!(step.purpose, Purpose::Confirm | Purpose::Shrink));
-        let mut interaction = Interaction::default();
+        let mut interaction = Box::<Interaction>::default();
         (interaction.id, interaction.case, interaction.request) = (self.sent, step.case, request);
         (interaction.purpose, interaction.trial) = (step.purpose, step.trial.map(Trial::of));
         self.awaiting.extend(task.map(|task| (self.sent, task)));
@@ -277,7 +285,10 @@ impl Loop<'_> {
             self.flights.hold_all_until(now + KNOCK_SECONDS);
         }
         let (engine, post) = (engine.clone(), self.post.clone());
-        runtime.spawn(async move { _ = post.send(Message::Done(engine.send(interaction).await.into())) });
+        runtime.spawn(async move {
+            engine.send(&mut interaction).await;
+            let _ = post.send(Message::Done(interaction));
+        });
     }
 
     /// Takes all that has arrived, waiting a little for the first.
@@ -308,6 +319,7 @@ impl Loop<'_> {
     fn land(&mut self, interaction: Arc<Interaction>) {
         if let Some(operation) = self.flights.land(&interaction) {
             self.scheduler.hear(operation, &interaction);
+            self.lockout.hear(operation, &self.campaign.api.operations[operation], &interaction);
         }
         self.health.hear(&interaction);
         self.backlog.add(&interaction);
@@ -320,30 +332,5 @@ impl Loop<'_> {
         } else if let Some(task) = self.awaiting.remove(&interaction.id) {
             self.resume(task, Some(Answer { interaction, findings: vec![] }));
         }
-    }
-
-    fn finish(&mut self, ending: Option<Ending>, judge_has_died: impl Fn() -> bool) -> Option<Ending> {
-        self.events.push(Event::Phase { name: "finishing".into(), at: self.now() });
-        let grace = |run: &Self| if run.is_interrupted() { GRACE_WHEN_INTERRUPTED } else { GRACE_SECONDS };
-        let began = self.now();
-        while !self.flights.is_empty() {
-            if self.now() > began + grace(self).0 {
-                self.campaign.engine.abandon();
-            }
-            self.receive(TICK_SECONDS);
-        }
-        let began = self.now();
-        while (self.backlog.count() > 0 || !self.events.is_empty())
-            && self.now() < began + grace(self).1
-            && !judge_has_died()
-        {
-            self.receive(TICK_SECONDS);
-        }
-        self.campaign.out_of_time.store(true, Ordering::Relaxed);
-        let at_the_end = || match self.scheduler.last_abandonment.clone().filter(|_| self.sent == 0) {
-            Some(reason) => Some(Ending::Barren(reason)),
-            None => self.health.ending(self.now(), true),
-        };
-        self.is_interrupted().then_some(Ending::Interrupted).or(ending).or_else(at_the_end)
     }
 }

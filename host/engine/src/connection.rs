@@ -1,0 +1,54 @@
+//! The TLS and proxy options, which mean what they do in curl.
+
+use reqwest::{Certificate, ClientBuilder, Identity, Proxy};
+
+#[derive(Clone, Default)]
+pub struct Connection {
+    /// When given, they take the place of the system's.
+    roots: Option<Vec<Certificate>>,
+    identity: Option<Identity>,
+    pub insecure: bool,
+    proxy: Option<Proxy>,
+}
+
+impl Connection {
+    pub fn trust(&mut self, pem: &[u8]) -> Result<(), &'static str> {
+        let roots = Certificate::from_pem_bundle(pem).ok().filter(|roots| !roots.is_empty());
+        self.roots = Some(roots.ok_or("it holds no certificate; give a PEM file, with `BEGIN CERTIFICATE`")?);
+        Ok(())
+    }
+
+    /// `pem` holds a certificate and its key.
+    pub fn present(&mut self, pem: &[u8]) -> Result<(), &'static str> {
+        let advice = "a PEM certificate and its unencrypted PEM key are needed; if they are two files, add --key";
+        self.identity = Some(Identity::from_pem(pem).map_err(|_| advice)?);
+        Ok(())
+    }
+
+    pub fn go_through(&mut self, proxy: &str) -> Result<(), &'static str> {
+        let is_http = proxy.split_once("://").is_none_or(|(scheme, _)| ["http", "https"].contains(&scheme));
+        let proxy = Proxy::all(proxy).ok().filter(|_| is_http);
+        self.proxy = Some(proxy.ok_or("write an HTTP proxy's address, such as http://localhost:3128")?);
+        Ok(())
+    }
+
+    pub(crate) fn apply(&self, mut builder: ClientBuilder, url: &url::Url) -> ClientBuilder {
+        builder = match &self.proxy {
+            Some(proxy) => builder.proxy(proxy.clone()),
+            // Proxy variables would otherwise catch loopback too.
+            None if crate::is_loopback(url) => builder.no_proxy(),
+            None => builder,
+        };
+        builder = match &self.roots {
+            Some(roots) => builder.tls_certs_only(roots.clone()),
+            // Reading the system's certificates takes time, and fails in a container that has none.
+            None if url.scheme() == "http" && self.proxy.is_none() => builder.tls_certs_only([]),
+            None => builder,
+        };
+        self.identity
+            .iter()
+            .cloned()
+            .fold(builder, ClientBuilder::identity)
+            .tls_danger_accept_invalid_certs(self.insecure)
+    }
+}

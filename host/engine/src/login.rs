@@ -1,0 +1,221 @@
+//! Users, and the requests that get them a token or a cookie.
+
+use std::time::Duration;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use restest_document::text::{scalar_text, shortened};
+use restest_plugin_api::{Content, Location, Request, Response, Value};
+use url::{Url, form_urlencoded};
+
+use crate::credentials::Credential;
+use crate::{Secrets, Transport};
+
+/// Members of a login's payload that say who logs in, and those that say how. Any other is a secret.
+const WHO: [&str; 6] = ["user", "login", "mail", "name", "client_id", "account"];
+const HOW: [&str; 6] = ["grant_type", "scope", "audience", "remember", "realm", "resource"];
+
+#[derive(Clone, Default)]
+pub struct User {
+    pub name: Option<String>,
+    /// Sent with every request.
+    pub headers: Vec<(String, String)>,
+    /// Makes the user, before its first login.
+    pub sign_up: Option<Call>,
+    pub login: Option<Login>,
+}
+
+#[derive(Clone)]
+pub struct Call {
+    pub method: String,
+    /// A URL, or a path under the API's base address.
+    pub address: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Login {
+    /// Ways to ask, tried in turn until one is accepted.
+    pub calls: Vec<Call>,
+    /// Without one, the reply's cookies are the credential.
+    pub token: Option<Token>,
+}
+
+#[derive(Clone)]
+pub struct Token {
+    pub is_in_body: bool,
+    /// A JSON Pointer, or a header's name.
+    pub selector: String,
+    pub location: Location,
+    pub name: String,
+    /// What is sent, with `{token}` for the token.
+    pub template: String,
+    /// The security scheme that it serves; `None` for every request.
+    pub scheme: Option<String>,
+}
+
+/// What a login gave.
+pub(crate) struct Obtained {
+    pub credential: Credential,
+    pub secrets: Vec<String>,
+    /// Who the token says that it belongs to.
+    pub names: Vec<String>,
+    pub lasts: Option<Duration>,
+}
+
+impl User {
+    /// The names that it goes by, and its secrets, as far as its login shows them.
+    pub(crate) fn names_and_secrets(&self) -> (Vec<String>, Vec<String>) {
+        let (mut names, mut secrets) = (vec![], vec![]);
+        for call in self.login.iter().flat_map(|login| &login.calls) {
+            let body = call.body.as_deref().unwrap_or_default();
+            let mut members = vec![];
+            match serde_json::from_str(body) {
+                Ok(json) => texts("", &json, &mut members),
+                Err(_) if body.contains('=') => members.extend(form_urlencoded::parse(body.as_bytes()).into_owned()),
+                Err(_) => secrets.push(body.into()),
+            }
+            let query = call.address.split_once('?').map_or("", |(_, query)| query);
+            members.extend(form_urlencoded::parse(query.as_bytes()).into_owned());
+            for (name, value) in members {
+                let says = |words: &[&str]| words.iter().any(|word| name.to_lowercase().contains(word));
+                match says(&["pass", "pwd", "secret", "token", "key"]) {
+                    false if says(&WHO) => names.push(value),
+                    false if says(&HOW) => {}
+                    _ => secrets.push(value),
+                }
+            }
+            let carriers = call.headers.iter().filter(|(name, _)| !crate::credentials::is_plain_header(name));
+            secrets.extend(carriers.flat_map(|(name, value)| Credential::header(name, name, value).secrets()));
+        }
+        (names, secrets)
+    }
+}
+
+fn texts(name: &str, value: &Value, found: &mut Vec<(String, String)>) {
+    match value {
+        Value::Object(members) => members.iter().for_each(|(name, member)| texts(name, member, found)),
+        Value::String(_) | Value::Number(_) => found.extend(scalar_text(value).map(|text| (name.into(), text))),
+        _ => {}
+    }
+}
+
+impl Call {
+    /// The address less its query, which may hold a secret.
+    fn shown(&self) -> String {
+        format!("{} {}", self.method, self.address.split('?').next().unwrap_or_default())
+    }
+
+    /// A login form answers with a redirect as often as with a 2xx.
+    pub(crate) async fn send(&self, base: &str, transport: &Transport, secrets: &Secrets) -> Result<Response, String> {
+        let mut request = Request::default();
+        request.url = if self.address.starts_with('/') { [base, &self.address].concat() } else { self.address.clone() };
+        request.headers = self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();
+        (request.method, request.body) = (self.method.clone(), self.body.as_deref().map(Content::new));
+        let unsendable = || format!("{} can't be written as HTTP; check its address and headers", self.shown());
+        let url = Url::parse(&request.url).map_err(|_| unsendable())?;
+        let client = transport.client(&url, |builder| builder.timeout(transport.read_timeout))?;
+        let prepared = crate::request::build(&request, &[]).ok_or_else(unsendable)?;
+        match crate::exchange::exchange(&client, prepared, transport, Secrets::default).await {
+            Ok(reply) if reply.status < 400 => Ok(reply),
+            Ok(reply) => {
+                let said = shortened(secrets.hide(&reply.body.lossy_text()).trim(), 200);
+                Err(format!("{} answered {} {said}", self.shown(), reply.status).trim_end().into())
+            }
+            Err((_, why)) => Err(format!("{} got no reply: {}", self.shown(), secrets.hide(&why))),
+        }
+    }
+}
+
+impl Login {
+    /// RFC 6749, 4.4. Servers must take the client's secret in a header (2.3.1), but some take it only in the body.
+    pub(crate) fn client_credentials(url: &str, scheme: Option<String>, id: &str, secret: &str) -> Self {
+        let escaped = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+        let (id, secret) = (escaped(id), escaped(secret));
+        let call = |basic: Option<String>, more: &str| {
+            let plain = [("content-type", "application/x-www-form-urlencoded"), ("accept", "application/json")];
+            let headers = plain.map(|(name, value)| (name.into(), value.into())).into_iter();
+            Call {
+                method: "POST".into(),
+                address: url.into(),
+                headers: headers.chain(basic.map(|basic| ("authorization".into(), basic))).collect(),
+                body: Some(format!("grant_type=client_credentials{more}")),
+            }
+        };
+        let basic = format!("Basic {}", STANDARD.encode(format!("{id}:{secret}")));
+        let token = Token {
+            is_in_body: true,
+            selector: "/access_token".into(),
+            location: Location::Header,
+            name: "authorization".into(),
+            template: "Bearer {token}".into(),
+            scheme,
+        };
+        let calls = vec![call(Some(basic), ""), call(None, &format!("&client_id={id}&client_secret={secret}"))];
+        Self { calls, token: Some(token) }
+    }
+
+    /// `label` starts the name of the credential's variable in a curl.
+    pub(crate) async fn perform(
+        &self,
+        label: &str,
+        base: &str,
+        transport: &Transport,
+        secrets: &Secrets,
+    ) -> Result<Obtained, String> {
+        let mut first_refusal = None;
+        for call in &self.calls {
+            match call.send(base, transport, secrets).await {
+                Ok(reply) => {
+                    let explained = |why| format!("{} answered {}, but {why}", call.shown(), reply.status);
+                    return self.read(label, &reply).map_err(explained);
+                }
+                Err(why) => _ = first_refusal.get_or_insert(why),
+            }
+        }
+        Err(first_refusal.unwrap_or_default())
+    }
+
+    fn read(&self, label: &str, reply: &Response) -> Result<Obtained, String> {
+        let Some(Token { is_in_body, selector, location, name, template, scheme }) = &self.token else {
+            let set = reply.headers.iter().filter(|(name, _)| name == "set-cookie");
+            let pairs: Vec<&str> = set.filter_map(|(_, cookie)| cookie.split(';').next()).map(str::trim).collect();
+            let credential = Credential::header("cookie", &format!("{label}cookie"), &pairs.join("; "));
+            let credential = credential.check().map_err(|_| "set no cookie")?;
+            return Ok(Obtained { secrets: credential.secrets(), credential, names: vec![], lasts: None });
+        };
+        let token = match (is_in_body, reply.json()) {
+            (false, _) => reply.header(selector).map(String::from),
+            (true, Some(json)) => json.pointer(selector).and_then(scalar_text),
+            (true, None) => reply.body.text.as_deref().filter(|_| selector.is_empty()).map(|text| text.trim().into()),
+        };
+        let part = if *is_in_body { "body" } else { "headers" };
+        let token = token.filter(|token| !token.is_empty()).ok_or(format!("there is no `{selector}` in its {part}"))?;
+        let (prefix, suffix) = template.split_once("{token}").unwrap_or_default();
+        let label = format!("{label}{}", scheme.as_ref().unwrap_or(name));
+        let mut credential = Credential::new(*location, name, prefix, &label, &[&token, suffix].concat()).check()?;
+        credential.scheme.clone_from(scheme);
+
+        let member = |name| reply.json()?.get(name).and_then(scalar_text);
+        let claims = claims(&token).unwrap_or_default();
+        let stated = member("expires_in").or_else(|| member("expiresIn")).and_then(|seconds| seconds.parse().ok());
+        let claimed = || Some(claims["exp"].as_f64()? - claims["iat"].as_f64()?);
+        let lasts = stated.or_else(claimed).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let mut secrets = credential.secrets();
+        secrets.extend(["refresh_token", "refreshToken", "id_token"].into_iter().filter_map(member));
+        let names = names_in_token(&token);
+        secrets.push(token);
+        Ok(Obtained { credential, secrets, names, lasts: lasts.filter(|lasts| !lasts.is_zero()) })
+    }
+}
+
+fn claims(token: &str) -> Option<Value> {
+    serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}
+
+/// Who a JSON Web Token says that it belongs to.
+pub(crate) fn names_in_token(token: &str) -> Vec<String> {
+    let claims = claims(token).unwrap_or_default();
+    ["sub", "email", "preferred_username", "username"].iter().filter_map(|name| scalar_text(&claims[name])).collect()
+}
