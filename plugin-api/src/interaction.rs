@@ -40,6 +40,13 @@ impl Interaction {
         self.response.as_ref().map(|response| response.status)
     }
 
+    /// A copy that is cheap to keep, however large the reply was.
+    #[must_use]
+    pub fn without_response(&self) -> Self {
+        let (case, request, user) = (self.case.clone(), self.request.clone(), self.user.clone());
+        Self { case, request, user, response: None, failure: self.failure.clone(), trial: self.trial.clone(), ..*self }
+    }
+
     /// Whether the answer was a 2xx.
     pub fn accepted(&self) -> bool {
         matches!(self.status(), Some(200..=299))
@@ -165,10 +172,15 @@ impl Response {
         header(&self.headers, name)
     }
 
-    /// The body, if it is whole and is JSON. It is parsed once.
+    /// The body, if it is whole and is JSON. It is parsed once. One that nests 128 deep isn't, nor a long one of
+    /// almost nothing but tiny values, which would take fifty times its size in memory.
     pub fn json(&self) -> Option<&Value> {
         let parse = || {
             let text = self.body.text.as_deref().filter(|_| !self.body.is_truncated())?;
+            let values = || text.bytes().filter(|byte| b",[{".contains(byte)).count();
+            if text.len() > 100_000 && values() > (text.len() / 16).max(50_000) {
+                return None;
+            }
             serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
         };
         self.parsed.get_or_init(parse).as_ref()

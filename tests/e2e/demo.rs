@@ -43,7 +43,7 @@ fn the_correct_twin_gives_no_finding() {
         assert_eq!(ran.findings(), [""; 0], "seed {seed}");
         assert_eq!(
             ran.report()["totals"]["operationsReached"],
-            33,
+            43,
             "all but the two that need a dictionary or a plugin"
         );
     }

@@ -1,6 +1,6 @@
 //! A finding can be shown again: by its curl, by `replay`, and from the store.
 
-use restest_demo::{KEY, PLANTED, Variant, serve};
+use restest_demo::{CUSTOMER_KEY, KEY, PLANTED, Variant, serve};
 
 use crate::demo::ENOUGH;
 use crate::support::*;
@@ -8,17 +8,26 @@ use crate::support::*;
 #[test]
 fn findings_show_again_by_curl_replay_and_recheck() {
     let (faulty, scratch) = (serve(Variant::Faulty, 0).unwrap(), Scratch::new());
-    let ran =
-        scratch.restest(&format!("run {}/openapi.json --auth {KEY} --seed 3 --store {ENOUGH}", faulty.url())).expect(1);
+    let user = |name, key| json!({"name": name, "fixedHeaders": [{"name": "X-Api-Key", "value": key}]});
+    scratch.write("users.json", json!({"auth": [user("staff", KEY), user("customer", CUSTOMER_KEY)]}).to_string());
+    // An archived author would make a later curl about their book fail for another reason.
+    let flags = format!("--auth-file users.json --exclude archiveAuthor --seed 3 --store {ENOUGH}");
+    let ran = scratch.restest(&format!("run {}/openapi.json {flags}", faulty.url())).expect(1);
     let findings = ran.report()["findings"].clone();
     assert_eq!(list(&findings).len(), PLANTED.len());
 
     for finding in list(&findings) {
         let shown = &list(&finding["steps"]).last().unwrap()["response"];
-        let curl = scratch.shell(&format!("RESTEST_KEY_APIKEY={KEY}; {}", text(&finding["curl"])));
+        let curl = scratch.shell(&format!(
+            "RESTEST_KEY_X_API_KEY={KEY}; RESTEST_KEY_CUSTOMER_X_API_KEY={CUSTOMER_KEY}; {}",
+            text(&finding["curl"])
+        ));
         let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());
         assert_eq!(status, shown["status"], "{}", finding["curl"]);
-        // Ids, times and counters aside, the reply is the one that the report shows.
+        // Later requests may have written to a series' subject. Any other reply is the one shown, ids and times aside.
+        if !finding["steps"][0]["case"]["series"].is_null() {
+            continue;
+        }
         let letters = |text: &str| text.chars().filter(char::is_ascii_alphabetic).collect::<String>();
         assert!(
             letters(&curl.out).ends_with(&letters(shown["body"]["text"].as_str().unwrap_or_default())),
@@ -33,20 +42,20 @@ fn findings_show_again_by_curl_replay_and_recheck() {
     );
 
     scratch.restest("recheck restest-out --out again").expect(1);
-    let again: Value = serde_json::from_slice(&std::fs::read(scratch.path("again/report.json")).unwrap()).unwrap();
-    assert_eq!(again["findings"], findings);
+    assert_eq!(scratch.json("again/report.json")["findings"], findings);
     let oracle = repository().join("plugins/gift-cards/oracle.py");
     let more = scratch
         .restest(&format!("recheck restest-out --out more --plugin-cmd 'python3 {}'", oracle.display()))
         .expect(1);
-    assert!(more.out.contains("10 errors, 13 warnings"), "{}", more.out);
+    assert!(more.out.contains("10 errors, 14 warnings"), "{}", more.out);
 
     // Fresh servers, so that every identifier must be made anew. `again` has no store.
     for (variant, code, verdict) in
-        [(Variant::Faulty, 1, "22 findings: 22 still there"), (Variant::Correct, 0, "22 findings: 22 fixed")]
+        [(Variant::Faulty, 1, "23 findings: 23 still there"), (Variant::Correct, 0, "23 findings: 23 fixed")]
     {
         let server = serve(variant, 0).unwrap();
-        let replayed = scratch.restest(&format!("replay again --url {} --auth {KEY}", server.url())).expect(code);
+        let replayed =
+            scratch.restest(&format!("replay again --url {} --auth-file users.json", server.url())).expect(code);
         assert!(replayed.out.ends_with(&format!("{verdict}\n")), "{}", replayed.out);
     }
     let id = text(&named(&findings, "kind", "invalid-accepted")["id"]);

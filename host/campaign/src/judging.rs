@@ -10,7 +10,7 @@ use restest_plugin_api::{Event, Interaction, Listener};
 use crate::run::Message;
 
 const MOST_WAITING: usize = 1024;
-const MOST_WAITING_BYTES: usize = 16 << 20;
+const MOST_WAITING_BYTES: usize = 4 << 20;
 
 /// What has finished and is yet to be judged. While it is full, no new request goes.
 #[derive(Default)]

@@ -61,7 +61,7 @@ fn shortfall(report: &Report) -> Option<String> {
     // Any other refusal is about the request's content, so the operation was at least tried.
     let replies = || report.operations.iter().flat_map(|operation| &operation.replies);
     let is_turned_away =
-        |status: &str| status.starts_with('3') || ["401", "403", "404", "405", "407"].contains(&status);
+        |status: &str| status.starts_with('3') || ["401", "403", "404", "405", "407", "429"].contains(&status);
     let turned_away: u64 = replies().filter(|(status, _)| is_turned_away(status)).map(|(_, count)| count).sum();
     let never_got_in =
         reached == 0 && report.totals.errors == 0 && turned_away * 2 > replies().map(|(_, count)| count).sum();
@@ -71,7 +71,7 @@ fn shortfall(report: &Report) -> Option<String> {
             "{reached} of {operations} operations were reached, less than checks.leastReachedPercent ({least}%)"
         )),
         () if never_got_in => {
-            Some("no operation was reached; check the base path in --url, and the credentials".into())
+            Some("no operation was reached; check the base path in --url, the credentials and any rate limit".into())
         }
         () => None,
     }

@@ -89,7 +89,11 @@ impl Mutator {
         };
         match &case.change {
             None if interaction.accepted() && case.intent != Intent::Pushing => {
-                self.add_base(operation, interaction.clone())
+                let is_heavy = interaction.response.as_ref().is_some_and(|response| response.body.len() > 512);
+                self.add_base(
+                    operation,
+                    if is_heavy { interaction.without_response().into() } else { interaction.clone() },
+                );
             }
             // The base's subject has gone, so the change is yet to be tried.
             Some(change) if matches!(interaction.status(), Some(404 | 410)) && !in_path(&change.place) => {
@@ -117,6 +121,7 @@ impl Mutator {
     }
 
     pub fn next(&mut self, operation: usize, recipe: &Recipe, random: &mut dyn Random) -> Option<Case> {
+        self.drop_stale_bases(operation);
         for (operator, base) in std::mem::take(&mut self.states[operation].waiting) {
             self.propose(operation, operator, &base, random);
         }
@@ -139,6 +144,17 @@ impl Mutator {
             }
         }
         None
+    }
+
+    /// A mutant of a request about something deleted would only be told that it is gone.
+    fn drop_stale_bases(&mut self, operation: usize) {
+        let (memory, state) = (self.builder.memory.borrow(), &mut self.states[operation]);
+        let is_stale =
+            |base: &Interaction| base.case.method() != "DELETE" && memory.has_lost_its_subject(operation, base);
+        state.bases.retain(|base| !is_stale(base));
+        if state.queue.last().is_some_and(|queued| is_stale(&queued.base)) {
+            state.queue.clear();
+        }
     }
 
     fn refill(&mut self, operation: usize, random: &mut dyn Random) -> Option<()> {

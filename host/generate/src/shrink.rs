@@ -100,7 +100,8 @@ fn cuts(api: &Api, operation: &Operation, case: &Case) -> Vec<Cut> {
         let touches_change = changed.is_some_and(|changed| {
             after(changed, &spot.place).is_some() || (after(&spot.place, changed).is_some() && changed != "body")
         });
-        let is_whole_change = changed == Some("body") && case.body.as_ref().is_some_and(|body| body.labelled.is_none());
+        let is_whole_change = changed == Some("body")
+            && case.change.as_ref().is_some_and(|change| change.keyword.as_deref() != Some("content"));
         if touches_change
             || spot.root.location == Location::Path
             || (spot.root.location == Location::Body && (is_raw || is_whole_change))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use restest_plugin_api::{Interaction, Purpose};
+use restest_plugin_api::{Content, Interaction, Purpose, Response};
 
 const HALF_BYTES: usize = 4 << 20;
 const CONTROLS_PER_OPERATION: usize = 4;
@@ -113,4 +113,20 @@ fn sources(interaction: &Interaction) -> impl Iterator<Item = u64> {
                 .any(|ending| place.trim_end_matches("[]").ends_with(ending))
     };
     case.origins.iter().filter_map(move |(place, origin)| origin.interaction.filter(|_| is_identifier(place)))
+}
+
+/// A copy to keep for long: only the beginning of a long reply, and none of it parsed.
+pub fn abridged(interaction: &Interaction, most_bytes: usize) -> Interaction {
+    let shorter = |response: &Response| {
+        let mut body = match &response.body.text {
+            _ if response.body.len() <= most_bytes => response.body.clone(),
+            Some(text) => Content::new(&text[..text.floor_char_boundary(most_bytes)]),
+            None => Content::new(&response.body.bytes()[..most_bytes / 2]),
+        };
+        body.truncated = Some(response.body.is_truncated() || response.body.len() > most_bytes);
+        Response::new(response.status, response.headers.clone(), body)
+    };
+    let mut copy = interaction.without_response();
+    copy.response = interaction.response.as_ref().map(shorter);
+    copy
 }

@@ -8,7 +8,7 @@ use restest_plugin_api::{Finding, Interaction, Purpose, Severity};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::history::History;
+use crate::history::{History, abridged};
 use crate::kinds::{HTTP_SEMANTICS, Kind, NO_REPLY, OTHER_SERVER_ERROR};
 
 const MOST_TRIGGERS: usize = 5;
@@ -112,7 +112,9 @@ impl Ledger {
         if is_rerun && !is_trial && holds > 0 {
             return Filed { id, ..Filed::default() };
         }
-        let steps = || history.steps(interaction, &finding.related);
+        let steps = |most| {
+            history.steps(interaction, &finding.related).iter().map(|step| abridged(step, most).into()).collect()
+        };
         let was_reported = self.entries.get(&id).is_some_and(Entry::is_reported);
         let entry = self.entries.entry(id.clone()).or_insert_with(|| {
             let code = if is_api_wide { cause.parse().unwrap_or(kind.code) } else { kind.code };
@@ -134,7 +136,7 @@ impl Ledger {
         let is_smaller = || fault.steps.last().is_none_or(|shown| size(interaction) < size(shown));
         let confirms = is_trial && interaction.purpose == Purpose::Confirm;
         if confirms || ((is_trial || fault.confirmed != Some(true)) && is_smaller()) {
-            fault.steps = steps().iter().map(abridged).collect();
+            fault.steps = steps(MOST_KEPT_REPLY_BYTES);
             fault.message = shortened(&finding.message, MOST_MESSAGE_CHARACTERS);
             fault.operation = operation.into();
         }
@@ -148,8 +150,13 @@ impl Ledger {
             && fault.count.is_power_of_two()
             && fault.count <= MOST_INQUIRIES;
         let shrinks = kind.shrinks && !is_hang && (finding.related.is_empty() || interaction.case.change.is_some());
-        let suspicion =
-            is_due.then(|| Suspicion { id: id.clone(), severity: fault.severity, steps: steps(), holds, shrinks });
+        let suspicion = is_due.then(|| Suspicion {
+            id: id.clone(),
+            severity: fault.severity,
+            steps: steps(2 * MOST_KEPT_REPLY_BYTES),
+            holds,
+            shrinks,
+        });
         Filed { is_news: !was_reported && entry.is_reported(), id, suspicion }
     }
 
@@ -220,20 +227,4 @@ fn trigger(interaction: &Interaction) -> String {
         (_, Some(step)) => format!("{}, step {}", step.kind, step.step),
         _ => format!("a request of the strategy {}", interaction.case.strategy),
     }
-}
-
-/// An example keeps only the beginning of a long reply.
-fn abridged(interaction: &Arc<Interaction>) -> Arc<Interaction> {
-    let Some(response) = interaction.response.as_ref().filter(|response| response.body.len() > MOST_KEPT_REPLY_BYTES)
-    else {
-        return interaction.clone();
-    };
-    let mut body = match &response.body.text {
-        Some(text) => restest_plugin_api::Content::new(&text[..text.floor_char_boundary(MOST_KEPT_REPLY_BYTES)]),
-        None => restest_plugin_api::Content::new(&response.body.bytes()[..MOST_KEPT_REPLY_BYTES / 2]),
-    };
-    body.truncated = Some(true);
-    let mut shorter = Interaction::clone(interaction);
-    shorter.response = Some(restest_plugin_api::Response::new(response.status, response.headers.clone(), body));
-    Arc::new(shorter)
 }

@@ -1,5 +1,6 @@
 mod mock;
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -29,6 +30,17 @@ pub struct Ran {
     pub out: String,
     pub err: String,
     folder: PathBuf,
+}
+
+pub struct Script {
+    child: std::process::Child,
+    pub url: String,
+}
+
+impl Drop for Script {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
 }
 
 impl Scratch {
@@ -98,6 +110,25 @@ impl Scratch {
     /// Runs `api.json` against a mock, for a fixed number of requests.
     pub fn run(&self, mock: &Mock, requests: u32, more: &str) -> Ran {
         self.restest(&format!("run api.json --url {} --seed 1 --max-requests {requests} {more}", mock.url))
+    }
+
+    /// Starts one of `tests/servers`.
+    pub fn serve(&self, script: &str, arguments: &[&str]) -> Script {
+        let mut command = self.command("python3");
+        command.arg(repository().join("tests/servers").join(script)).args(arguments);
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Script { child, url }
+    }
+
+    /// Runs one of `tests/readers`.
+    #[track_caller]
+    pub fn read_with(&self, script: &str, arguments: &str) {
+        self.shell(&format!("python3 {}/tests/readers/{script} {arguments}", repository().display())).expect(0);
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&std::fs::read(self.path(name)).unwrap()).unwrap()
     }
 
     pub fn sample(&self, more: &str) -> Vec<Value> {

@@ -1,6 +1,6 @@
 //! Puts one question to a strategy's sources.
 
-use restest_document::schema::Types;
+use restest_document::schema::{Side, Types};
 use restest_plugin_api::{Location, Origin, Question, Suggestion, Value};
 
 use super::Draft;
@@ -66,12 +66,24 @@ impl<'a> Draft<'a> {
     /// and doesn't use up values that won't be sent.
     fn ask_group(&mut self, group: &'a [Choice], subject: Subject<'_>) -> Option<(&'a Provider, Suggestion)> {
         let mut weights: Vec<f64> = group.iter().map(|choice| choice.weight).collect();
+        let in_path = self.location == Location::Path;
+        let is_made_up_address = |choice: &Choice| in_path && choice.providers[0].source == Source::Random;
         if self.order.recipe.adapt && group.len() > 1 {
             let memory = self.builder.memory.borrow();
             if let Some(record) = memory.experience.place(self.order.operation, &self.place) {
+                let favour = |choice: &Choice| record.favour(choice.providers.iter().map(|provider| &*provider.name));
+                let least = group.iter().map(favour).fold(1.0, f64::min);
                 for (weight, choice) in weights.iter_mut().zip(group) {
-                    *weight *= record.favour(choice.providers.iter().map(|provider| &*provider.name));
+                    // However often known addresses have failed, a made-up one is no likelier to exist.
+                    *weight *= if is_made_up_address(choice) { favour(choice).min(least) } else { favour(choice) };
                 }
+            }
+            if in_path && self.operation.template.gaps().skip_while(|gap| *gap != subject.name).nth(1).is_some() {
+                weights
+                    .iter_mut()
+                    .zip(group)
+                    .filter(|(_, choice)| is_made_up_address(choice))
+                    .for_each(|(weight, _)| *weight *= 0.1);
             }
         }
         for _ in 0..group.len() {
@@ -109,6 +121,12 @@ impl<'a> Draft<'a> {
         let suggestion = provider.ask(&question, self.random)?;
         let usable = match provider.trust {
             _ if suggestion.piecewise => shape.is_container() && shape.choices.is_none(),
+            // What the API says of a value's form outranks the document's `format`, which replies aren't held to either.
+            _ if provider.source == Source::Learned => {
+                let schemas = &self.builder.api.schemas;
+                restest_wire::sendable(self.location, &suggestion.value)
+                    && field.ids.iter().all(|id| schemas.validate(*id, &suggestion.value, Side::Reply).is_ok())
+            }
             Trust::Borrowed => self.fits(field, &suggestion.value),
             _ => {
                 restest_wire::sendable(self.location, &suggestion.value) && !field.enumerates_without(&suggestion.value)

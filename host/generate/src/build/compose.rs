@@ -96,12 +96,12 @@ impl Draft<'_> {
                 let item = self.inside(None, items.len(), |draft| draft.fill(&field, name, needed, depth + 1));
                 if item.as_ref().is_some_and(|item| shape.unique_items && items.iter().any(|other| same(other, item))) {
                     self.origins.truncate(mark);
-                    self.order.extent = Extent::Usual;
+                    (self.order.extent, self.needs_variety) = (Extent::Usual, needed);
                     return None;
                 }
                 Some(item)
             });
-            self.order.extent = extent;
+            (self.order.extent, self.needs_variety) = (extent, false);
             match item.flatten() {
                 Some(item) => items.push(item),
                 None if needed || (items.is_empty() && self.location != Location::Body) => return None,

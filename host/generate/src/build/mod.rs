@@ -55,6 +55,8 @@ struct Draft<'a> {
     origins: Vec<(String, Origin, bool)>,
     /// The places of drawn rows.
     rows: Vec<(String, Value, Origin)>,
+    /// A list needs an element unlike those it has, so no alternative is rare.
+    needs_variety: bool,
     places_left: usize,
     /// The innermost required place that nothing could fill.
     unfilled: Option<String>,
@@ -81,6 +83,7 @@ impl Builder {
                 parameters: vec![],
                 origins: vec![],
                 rows: vec![],
+                needs_variety: false,
                 places_left: MOST_PLACES,
                 unfilled: None,
                 location: Location::Body,
@@ -91,7 +94,7 @@ impl Builder {
             };
             let mut case = draft.case()?;
             if order.recipe.learns {
-                self.memory.borrow().lessons.put_in_order(&self.api, order.operation, &mut case);
+                self.memory.borrow().lessons.repair(&self.api, order.operation, &mut case);
             }
             let unsendable = restest_wire::path_of(&self.api, operation, &case).err().map(|why| why.0);
             match unsendable.or_else(|| self.memory.borrow().objection(order.operation, &case, !order.path.is_empty()))
@@ -225,8 +228,9 @@ impl Draft<'_> {
             return Some(only);
         }
         let (likeliest, textual) = (self.order.extent == Extent::Likeliest && attempt == 0, self.textual);
+        let needs_variety = std::mem::take(&mut self.needs_variety);
         let weight = |shape: &Shape| match shape.kind() {
-            Types::NULL if depth > 8 || attempt > 2 => 1.0,
+            Types::NULL if depth > 8 || attempt > 2 || (needs_variety && !textual) => 1.0,
             Types::NULL if textual || likeliest || depth == 0 => 1e-9,
             Types::NULL => 0.04,
             _ if shape.is_container() && depth > 8 => 0.05,

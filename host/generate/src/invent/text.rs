@@ -23,7 +23,10 @@ pub(super) fn invent(limits: &Limits, name: &str, random: &mut dyn Random) -> Op
             _ => None,
         };
         let candidate = styled.or_else(|| match limits.patterns.get(attempt % limits.patterns.len().max(1)) {
-            Some(pattern) if attempt % 8 != 7 => pattern.invent(length, attempt, random),
+            // A server often allows less than its pattern says, and a plain word is what it most likely allows.
+            Some(pattern) if attempt % 8 != 7 && (attempt > 0 || random.chance(0.4)) => {
+                pattern.invent(length, attempt, random)
+            }
             _ => Some(word(length.nearest(6 + random.below(6)), random)),
         });
         match candidate.filter(is_meant) {

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use restest_document::schema::{Bound, Decimal, Pattern, Span, Types};
-use restest_plugin_api::Value;
+use restest_plugin_api::{Interaction, Value};
 
 use super::complaints::Complaint;
 use crate::invent::{Limits, Matcher};
@@ -123,6 +123,15 @@ pub fn relation(text: &str) -> Option<Relation> {
         .find(|(words, ..)| words.is_match(text))
         .map(|(_, said, negated)| if is_negated { *negated } else { *said });
     if exclusive.is_match(text) { Some(Relation::Exclusive) } else { ordered }
+}
+
+/// The media type that a 415 names, in a header or in its text, other than the one that was sent.
+pub fn wanted_media_type(interaction: &Interaction) -> Option<String> {
+    let reply = interaction.response.as_ref().filter(|reply| reply.status == 415)?;
+    let stated = ["accept-patch", "accept-post", "accept"].into_iter().find_map(|name| reply.header(name));
+    let sent = interaction.request.header("content-type")?;
+    let named = regex!(r"\bapplication/[a-z0-9.+-]*[a-z0-9]").find_iter(stated.or(reply.body.text.as_deref())?);
+    named.map(|found| found.as_str()).find(|label| *label != sent).map(Into::into)
 }
 
 pub fn says_missing(text: &str) -> bool {

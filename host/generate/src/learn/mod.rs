@@ -5,8 +5,8 @@ mod hints;
 mod places;
 
 use foldhash::HashMap;
-use restest_document::Api;
 use restest_document::schema::Decimal;
+use restest_document::{Api, MediaKind};
 use restest_plugin_api::{Case, Intent, Interaction, Location, Question, Value};
 use restest_wire::place::{Place, after};
 
@@ -32,6 +32,8 @@ struct Lesson {
     rivals: Vec<Vec<String>>,
     /// The first must be less than the second.
     orders: Vec<(String, String)>,
+    /// The media type that a 415 asked for.
+    label: Option<String>,
     refusals: u64,
     news: u64,
 }
@@ -53,13 +55,15 @@ impl Lessons {
     }
 
     /// The latest last.
-    pub fn hints(&mut self, operation: usize, question: &Question<'_>) -> Vec<Hint> {
+    pub fn hints(&mut self, api: &Api, operation: usize, question: &Question<'_>) -> Vec<Hint> {
         let lesson = &mut self.0[operation];
         if !lesson.hints.contains_key(question.place) && lesson.hints.len() < MOST_PLACES {
-            lesson.hints.insert(
-                question.place.into(),
-                hints::described(question.name, question.description.unwrap_or_default()),
-            );
+            let mut described = hints::described(question.name, question.description.unwrap_or_default());
+            if described.is_empty() && question.location != Location::Body {
+                let namesake = places::described_in_body(api, &api.operations[operation], question.name);
+                described = hints::described(question.name, namesake.unwrap_or_default());
+            }
+            lesson.hints.insert(question.place.into(), described);
         }
         let taught =
             lesson.taught.get(question.place).or_else(|| lesson.taught.get(question.place.strip_suffix("[]")?));
@@ -75,8 +79,16 @@ impl Lessons {
         lesson.blamed.get(place).map(|times| Wish::Weight(1.0 / f64::from(1 + times)))
     }
 
+    /// Applies what has been learned about a request as a whole.
+    pub fn repair(&self, api: &Api, operation: usize, case: &mut Case) {
+        self.put_in_order(api, operation, case);
+        if let Some((body, label)) = case.body.as_mut().zip(self.0[operation].label.as_ref()) {
+            body.labelled = (MediaKind::of(label) == MediaKind::of(&body.media_type)).then(|| label.clone());
+        }
+    }
+
     /// Swaps two values that the API said must be the other way round.
-    pub fn put_in_order(&self, api: &Api, operation: usize, case: &mut Case) {
+    fn put_in_order(&self, api: &Api, operation: usize, case: &mut Case) {
         for (first, second) in &self.0[operation].orders {
             let parse = |place| Place::parse(api, &api.operations[operation], place).ok();
             let Some((first_place, second_place)) = parse(first).zip(parse(second)) else { continue };
@@ -108,6 +120,10 @@ impl Lessons {
             return;
         }
         let declared = &api.operations[operation];
+        if let Some(label) = hints::wanted_media_type(interaction).filter(|label| lesson.label.as_ref() != Some(label))
+        {
+            lesson.news += u64::from(lesson.label.replace(label).is_none());
+        }
         let names = lesson.names.take().unwrap_or_else(|| places::named(api, declared));
         let sent = restest_wire::place::spots(declared, &interaction.case);
         for complaint in complaints::of(interaction) {

@@ -52,6 +52,14 @@ pub fn named(api: &Api, operation: &Operation) -> Vec<Named> {
     found.into_iter().map(|(named, _)| named).filter(|named| !named.steps.is_empty()).collect()
 }
 
+/// A parameter that can also be given in the body is often described only there.
+pub fn described_in_body<'a>(api: &'a Api, operation: &Operation, parameter: &str) -> Option<&'a str> {
+    let (parts, parameter) = (api.schemas.parts(operation.body.as_ref()?.media[0].schema, true), key(parameter));
+    let members = parts.iter().flat_map(|part| &api.schemas[*part].properties);
+    let mut namesakes = members.filter(|(name, _)| name.len() > 4 && parameter.ends_with(&key(name)));
+    namesakes.find_map(|(_, schema)| api.schemas[*schema].description.as_deref())
+}
+
 /// The places that a complaint names, in the order that it names them.
 pub fn mentioned(names: &[Named], sent: &[Spot<'_>], complaint: &Complaint) -> Vec<String> {
     let is_sent = |named: &Named| sent.iter().any(|spot| spot.place == named.place);

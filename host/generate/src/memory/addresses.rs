@@ -69,8 +69,14 @@ impl Memory {
     fn known(&self, operation: usize, kind: usize, start: &Address, random: &mut dyn Random) -> Option<Drawn> {
         let about = &self.resources.operations[operation];
         let things = self.things.of(kind);
+        let is_reached = self.experience.is_reached(operation);
         let weight = |thing: &Thing| {
             let merit = f64::from(thing.merit() + 1);
+            let merit = if !is_reached && thing.refused_by.has(operation) && about.role != Role::Delete {
+                merit.sqrt() / 8.0
+            } else {
+                merit
+            };
             let liking = match about.role {
                 _ if !thing.address.starts_with(start) => return 0.0,
                 Role::Delete if about.removes.contains(&kind) => {
@@ -213,6 +219,12 @@ impl Memory {
         !is_kept && self.is_own(address)
     }
 
+    /// Whether what an accepted request was about has been deleted since.
+    pub fn has_lost_its_subject(&self, operation: usize, accepted: &Interaction) -> bool {
+        let address = Address::of(&self.resources.operations[operation].chain, &accepted.case.parameters);
+        self.things.is_gone(&address.parts, accepted.id)
+    }
+
     /// Why a case must not be sent, if it must not. A series may delete its own subject.
     pub fn objection(&self, operation: usize, case: &Case, is_in_series: bool) -> Option<&'static str> {
         if self.guard.could_lock_out(operation, &self.api.operations[operation], case) {
@@ -266,6 +278,9 @@ impl Memory {
             address.parts.iter().skip(1).for_each(|part| self.things.find(part).into_iter().for_each(Thing::discredit));
         }
         for part in &address.parts {
+            if let Some(thing) = self.things.find(part).filter(|_| !accepted && !was_reached) {
+                thing.refused_by.add(operation);
+            }
             if let Some(way) = self.things.guesses.remove(part.key).filter(|_| accepted || missing) {
                 let (tries, successes) = self.things.ways.entry(way).or_default();
                 // An operation that has never worked may be refusing for another reason.

@@ -61,8 +61,9 @@ impl Address {
 pub struct Thing {
     pub address: Address,
     pub interaction: u64,
-    /// A bit for each operation that has worked with it, folded to fit.
-    worked: u128,
+    worked: Operations,
+    /// Those that refused it before they had ever worked. Another thing of its kind may be what they need.
+    pub refused_by: Operations,
     /// The 404s in a row from operations that have worked before.
     pub misses: u8,
     /// Until then it may still be being made, and a 404 says nothing.
@@ -71,20 +72,30 @@ pub struct Thing {
 
 impl Thing {
     pub fn merit(&self) -> u32 {
-        self.worked.count_ones()
+        self.worked.0.iter().map(|bits| bits.count_ones()).sum()
     }
 
     pub fn discredit(&mut self) {
-        self.worked = 0;
+        self.worked = Operations::default();
     }
 
     pub fn has_worked_with(&self, operation: usize) -> bool {
-        self.worked & bit(operation) != 0
+        self.worked.has(operation)
     }
 }
 
-fn bit(operation: usize) -> u128 {
-    1 << (operation % 128)
+/// A bit for each operation, folded to fit.
+#[derive(Clone, Copy, Default)]
+pub struct Operations([u128; 4]);
+
+impl Operations {
+    pub fn add(&mut self, operation: usize) {
+        self.0[operation / 128 % 4] |= 1 << (operation % 128);
+    }
+
+    pub fn has(&self, operation: usize) -> bool {
+        self.0[operation / 128 % 4] & 1 << (operation % 128) != 0
+    }
 }
 
 pub struct Things {
@@ -131,9 +142,10 @@ impl Things {
         operation: Option<usize>,
         due: f64,
     ) -> bool {
-        let (part, worked) = (&address.parts[count - 1], operation.map_or(0, bit));
+        let part = &address.parts[count - 1];
         if let Some(known) = self.find(part) {
-            (known.worked, known.misses) = (known.worked | worked, 0);
+            operation.into_iter().for_each(|operation| known.worked.add(operation));
+            known.misses = 0;
             return false;
         }
         if operation.is_some() {
@@ -147,7 +159,9 @@ impl Things {
             let (_, bar, _) = merits.select_nth_unstable(MOST_OF_A_KIND - KEPT_FOR_MERIT - 1);
             things.remove(things.iter().position(|thing| thing.merit() <= *bar).unwrap_or(0));
         }
-        things.push(Thing { address: address.first(count), interaction, worked, misses: 0, due });
+        let (mut worked, refused_by) = <(Operations, Operations)>::default();
+        operation.into_iter().for_each(|operation| worked.add(operation));
+        things.push(Thing { address: address.first(count), interaction, worked, refused_by, misses: 0, due });
         self.ever[part.kind] += 1;
         true
     }

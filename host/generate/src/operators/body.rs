@@ -56,6 +56,12 @@ pub fn wrong_content_type(operation: &Operation, case: &Case) -> Vec<Edit> {
     let label = ["text/plain", "application/xml", "application/json"]
         .into_iter()
         .find(|label| declared().all(|known| known != *label));
-    let label = label.filter(|_| case.body.is_some());
-    Vec::from_iter(label.map(|label| violation(Action::Label(label.into()), &format!("labelled {label}"), true)))
+    let Some(body) = &case.body else { return vec![] };
+    let wrong = label.map(|label| violation(Action::Label(label.into()), &format!("labelled {label}"), true));
+    // These send the body to a parser that fails in ways of its own: for want of a boundary, or of the charset.
+    let awkward = ["multipart/form-data".into(), format!("{}; charset=unknown", essence(&body.media_type))];
+    let awkward = awkward.map(|label: String| {
+        Edit::new("body", Action::Label(label.clone()), Intent::Unknown, format!("labelled {label}"))
+    });
+    wrong.into_iter().chain(awkward).collect()
 }

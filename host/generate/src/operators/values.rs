@@ -104,5 +104,19 @@ pub fn awkward(site: &Site<'_>, random: &mut dyn Random) -> Vec<Edit> {
         let description = format!("the awkward value {}", restest_document::text::shortened(&value.to_string(), 24));
         site.edit(Action::Set(value), Intent::Unknown, description)
     };
-    (0..count).map(|_| edit(awkward_value(site.shape, random))).collect()
+    let mut edits: Vec<Edit> = (0..count).map(|_| edit(awkward_value(site.shape, random))).collect();
+    let padded = padded_match(site, random)
+        .map(|text| site.edit(Action::Set(text), Intent::Unknown, "a match of the pattern, inside other text"));
+    edits.extend(padded);
+    edits
+}
+
+/// A pattern that lacks an anchor lets text through that the code behind it doesn't expect.
+fn padded_match(site: &Site<'_>, random: &mut dyn Random) -> Option<Value> {
+    let limits = Some(&site.shape.limits).filter(|limits| !limits.patterns.is_empty())?;
+    (0..6).find_map(|attempt| {
+        let valid = limits.invent("", random)?;
+        let (before, after) = [("a'", "'z"), ("", "'z"), ("a'", "")][attempt / 2];
+        Some(format!("{before}{}{after}", valid.as_str()?).into()).filter(|padded| site.shape.accepts(padded))
+    })
 }

@@ -112,7 +112,15 @@ pub fn awkward_value(shape: &Shape, random: &mut dyn Random) -> Value {
         Types::BOOLEAN => return random.chance(0.5).into(),
         Types::NUMBER if random.chance(0.5) => &NUMBERS[1],
         Types::NUMBER | Types::INTEGER => &NUMBERS[0],
-        Types::ARRAY => &vec![json!([]), json!([null]), json!([""]), json!([[]]), json!([{}]), nested(|v| json!([v]))],
+        Types::ARRAY => &vec![
+            json!([]),
+            json!([null]),
+            json!([""]),
+            json!(["a", "", "a"]),
+            json!([[]]),
+            json!([{}]),
+            nested(|v| json!([v])),
+        ],
         Types::OBJECT => &vec![
             json!({}),
             json!({"": ""}),

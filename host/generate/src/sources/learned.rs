@@ -12,7 +12,7 @@ impl ValueProvider for Learned {
         let shape = Shape::of(question).filter(|shape| !shape.is_container())?;
         let memory = &mut *self.0.borrow_mut();
         let operation = memory.api.position(question.operation)?;
-        let hints = memory.lessons.hints(operation, question);
+        let hints = memory.lessons.hints(&memory.api, operation, question);
         // Hints may contradict each other, and some are misread. One leads, the latest likeliest; the plan's
         // `adapt` and further refusals sort out the rest.
         let leading = &hints[random.weighted((1..=hints.len()).map(|age| age as f64))?];

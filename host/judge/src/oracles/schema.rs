@@ -96,7 +96,7 @@ impl ReplySchema {
             (MediaKind::Json, None) if response.body.text.is_none() => unjudged("the body is not UTF-8"),
             // The reader gives up on these, though they are JSON.
             (MediaKind::Json, None) if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => {
-                unjudged("the body nests too deeply or has a lone surrogate")
+                unjudged("the body nests too deeply, has too many values or has a lone surrogate")
             }
             (MediaKind::Json, None) => Ok(vec![
                 REPLY_OFF_SCHEMA

@@ -10,8 +10,10 @@ use restest_document::Api;
 use restest_plugin_api::{Interaction, Oracle, Purpose};
 
 use super::Verdict;
+use crate::history::abridged;
 
 const MOST_OPEN: usize = 64;
+const MOST_COMPARED_BYTES: usize = 32 << 10;
 /// A series whose next step hasn't come by then has ended.
 const MOST_SECONDS_BETWEEN_STEPS: f64 = 30.0;
 
@@ -44,8 +46,7 @@ fn is_within(path: &str, outer: &str) -> bool {
 }
 
 impl Open {
-    fn note_other(&mut self, other: &Interaction) {
-        let path = other.request.path();
+    fn note_other(&mut self, other: &Interaction, path: &str) {
         let Some(subject) = &self.subject else {
             return self
                 .deleted
@@ -65,13 +66,14 @@ impl Oracle for SeriesOracle {
         let may_have_written = !matches!(interaction.request.method.as_str(), "GET" | "HEAD" | "OPTIONS")
             && !matches!(interaction.status(), Some(401 | 403 | 404 | 405 | 409));
         if may_have_written {
+            let path = interaction.request.path();
             self.open
                 .iter_mut()
                 .filter(|open| mark.is_none_or(|mark| mark.id != open.id))
-                .for_each(|open| open.note_other(interaction));
+                .for_each(|open| open.note_other(interaction, path));
             if interaction.request.method == "DELETE" {
                 self.deletions.truncate(MOST_OPEN - 1);
-                self.deletions.push_front((interaction.request.path().into(), interaction.done_at));
+                self.deletions.push_front((path.into(), interaction.done_at));
             }
         }
         let Some(mark) = mark else { return Ok(vec![]) };
@@ -108,7 +110,7 @@ impl Oracle for SeriesOracle {
             }
             self.open.push_front(Open {
                 id: mark.id,
-                steps: vec![interaction.clone()],
+                steps: vec![abridged(interaction, MOST_COMPARED_BYTES)],
                 subject: None,
                 deleted,
                 disturbed: false,
@@ -122,7 +124,7 @@ impl Oracle for SeriesOracle {
         };
         let subject = open.subject.get_or_insert_with(|| interaction.request.path().into());
         open.disturbed |= open.deleted.drain(..).any(|deleted| is_within(subject, &deleted));
-        open.steps.push(interaction.clone());
+        open.steps.push(abridged(interaction, MOST_COMPARED_BYTES));
         let findings = if open.disturbed { vec![] } else { rules::judge(&self.api, &mark.kind, &open.steps) };
         let earlier: Vec<u64> = open.steps[..open.steps.len() - 1].iter().map(|step| step.id).collect();
         self.open.push_front(open);

@@ -1,0 +1,77 @@
+//! Whatever the server does, the run ends with a whole report and the right exit code.
+
+use crate::support::*;
+
+fn against(way: &str, limits: &str, code: i32) -> (Value, Vec<String>, String) {
+    let scratch = Scratch::new();
+    let server = scratch.serve("unruly.py", &[way]);
+    let ran = scratch.restest(&format!("run {}/openapi.json --seed 1 {limits}", server.url)).expect(code);
+    (ran.report(), ran.findings(), ran.err)
+}
+
+fn requests_to(report: &Value, operation: &str) -> u64 {
+    named(&report["operations"], "operation", operation)["requests"].as_u64().unwrap()
+}
+
+#[test]
+fn a_body_too_long_deep_or_dense_is_counted_as_unchecked() {
+    let cases = [
+        ("endless", "is longer than"),
+        ("bomb", "is longer than"),
+        ("deep", "nests too deeply"),
+        ("dense", "too many values"),
+    ];
+    for (way, reason) in cases {
+        let (report, findings, _) = against(way, "--max-requests 12", 0);
+        assert!(findings.is_empty() && text(&report["unchecked"][0]["reason"]).contains(reason), "{way}: {report}");
+    }
+}
+
+#[test]
+fn an_event_stream_is_sampled_and_is_no_hang() {
+    let (report, findings, _) = against("events", "--max-requests 9", 0);
+    assert_eq!(report["totals"]["operationsReached"], 9);
+    assert!(findings.iter().all(|finding| finding.starts_with("undeclared-content-type")), "{findings:?}");
+}
+
+#[test]
+fn a_drip_a_reset_or_garbage_is_one_finding_and_starves_nothing() {
+    for way in ["drip", "reset", "garbage"] {
+        let (report, findings, _) = against(way, "--budget 6s --set engine.readTimeout=2s", 1);
+        assert_eq!(findings, ["no-reply GET /things0"], "{way}");
+        assert!(requests_to(&report, "GET /fine") > 1 && text(&report["findings"][0]["curl"]).contains("/things0"));
+    }
+}
+
+#[test]
+fn two_operations_told_to_wait_pause_the_whole_run_but_not_past_its_budget() {
+    for spelling in ["seconds", "date"] {
+        let (report, findings, _) = against(spelling, "--budget 3s --set engine.maxConcurrency=1", 0);
+        assert_eq!((&report["totals"]["requests"], findings.len()), (&json!(3), 0), "{spelling}");
+    }
+}
+
+#[test]
+fn when_a_server_dies_the_request_in_flight_is_named() {
+    let (_, findings, said) = against("dies", "--budget 5m", 5);
+    assert!(findings.is_empty() && said.contains("in flight") && said.contains("/things3"), "{said}");
+}
+
+#[test]
+fn a_server_that_comes_back_is_tested_on() {
+    let (report, findings, _) = against("returns", "--budget 5m --max-requests 600", 0);
+    assert!(findings.is_empty() && report["totals"]["unanswered"] != 0 && report["totals"]["requests"] == 600);
+}
+
+#[test]
+fn a_full_disk_is_found_early_or_told_after_the_summary() {
+    let within = |blocks| {
+        Scratch::new().shell(&format!(
+            "trap '' XFSZ; ulimit -f {blocks}; restest demo --seed 1 --max-requests 600 --store --report har"
+        ))
+    };
+    within(1).refused(&["--out restest-out can't be written"]);
+    let late = within(1000).expect(4);
+    assert!(late.out.contains("Reached") && late.err.contains("run.har can't be written"), "{}", late.err);
+    assert!(late.err.contains("run.sqlite can't be written") && late.report()["exitCode"] == 4, "{}", late.err);
+}
