@@ -25,5 +25,14 @@ operations = len(subprocess.check_output([RESTEST, "sample", DOCUMENT, "--seed",
 built = per_case(lambda each: count("sample", DOCUMENT, "--count", each), 10, 110) / operations
 print(f"built and printed: {built:,.0f}")
 with subprocess.Popen(TARGET / "release/instant", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-    run = ["run", DOCUMENT, "--url", server.stdout.readline().strip(), "--budget", "10m", "--set", "engine.maxConcurrency=1"]
+    run = [
+        "run",
+        DOCUMENT,
+        "--url",
+        server.stdout.readline().strip(),
+        "--budget",
+        "10m",
+        "--set",
+        "engine.maxConcurrency=1",
+    ]
     print(f"built, sent and judged: {per_case(lambda most: count(*run, '--max-requests', most), 3000, 13000):,.0f}")

@@ -22,10 +22,17 @@ def unruly():
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
             document, began = server.stdout.readline().strip() + "/openapi.json", time.monotonic()
             flags = ["--budget", str(BUDGET), "--set", "engine.readTimeout=3s"]
-            run = subprocess.Popen([RESTEST, "run", document, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            run = subprocess.Popen(
+                [RESTEST, "run", document, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             _, status, usage = os.wait4(run.pid, 0)
-            late, totals = time.monotonic() - began - BUDGET, json.loads(Path("restest-out/report.json").read_text())["totals"]
-            print(f"{way}: exit {os.waitstatus_to_exitcode(status)}, {late:+.1f} s, {usage.ru_maxrss / 1024:.0f} MB, {totals['requests']} requests")
+            late, totals = (
+                time.monotonic() - began - BUDGET,
+                json.loads(Path("restest-out/report.json").read_text())["totals"],
+            )
+            print(
+                f"{way}: exit {os.waitstatus_to_exitcode(status)}, {late:+.1f} s, {usage.ru_maxrss / 1024:.0f} MB, {totals['requests']} requests"
+            )
 
 
 def megabytes(process):
@@ -39,7 +46,9 @@ def soak(minutes=20):
         suggested = server.stdout.readline().split("restest ")[1].split()
         oracle = f"python3 {REPOSITORY / 'plugins/gift-cards/oracle.py'}"
         plugins = ["--plugin", TARGET / "plugins/names.wasm", "--plugin-cmd", oracle]
-        run = subprocess.Popen([RESTEST, *suggested, *plugins, "--budget", f"{minutes * 60 + 5}"], stdout=subprocess.DEVNULL)
+        run = subprocess.Popen(
+            [RESTEST, *suggested, *plugins, "--budget", f"{minutes * 60 + 5}"], stdout=subprocess.DEVNULL
+        )
         for minute in range(2, minutes + 1, 2):
             time.sleep(120)
             print(f"{minute} min: {megabytes(run):.1f} MB", flush=True)

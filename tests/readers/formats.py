@@ -34,4 +34,6 @@ assert sum(entry.status > 0 for entry in entries) == len(entries) - report["tota
 
 wfc = json.loads((out / "wfc-report.json").read_text())
 assert [fault["faultCategories"][0]["code"] for fault in wfc["faults"]["foundFaults"]] == [f["code"] for f in findings]
-assert {fault["endpointId"] for fault in wfc["faults"]["foundFaults"]} <= set(wfc["problemDetails"]["rest"]["endpointIds"])
+assert {fault["endpointId"] for fault in wfc["faults"]["foundFaults"]} <= set(
+    wfc["problemDetails"]["rest"]["endpointIds"]
+)

@@ -63,7 +63,9 @@ class Handler(BaseHTTPRequestHandler):
         elif WAY == "hang":
             time.sleep(600)
         elif WAY in ("seconds", "date"):
-            self.reply(429, retry_after="3600" if WAY == "seconds" else email.utils.formatdate(time.time() + 3600, usegmt=True))
+            self.reply(
+                429, retry_after="3600" if WAY == "seconds" else email.utils.formatdate(time.time() + 3600, usegmt=True)
+            )
         elif WAY == "redirect":
             self.reply(307, location=f"http://127.0.0.1:{ELSEWHERE.getsockname()[1]}/")
         elif WAY == "garbage":

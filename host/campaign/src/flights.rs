@@ -1,5 +1,7 @@
 //! The requests in flight, and whether another may go now.
 
+use std::collections::VecDeque;
+
 use restest_engine::{Throttle, retry_after};
 use restest_plugin_api::Interaction;
 
@@ -7,6 +9,10 @@ use restest_plugin_api::Interaction;
 const STALLED_SECONDS: f64 = 2.0;
 /// The pause after a 429 that names none.
 const USUAL_PAUSE_SECONDS: f64 = 1.0;
+
+/// An API that answers this many within a window is kept waiting by anything but requests built ahead.
+const QUICK: (usize, f64) = (400, 0.05);
+const AHEAD_PER_SLOT: usize = 8;
 
 struct Flight {
     id: u64,
@@ -16,7 +22,7 @@ struct Flight {
 
 pub struct Flights {
     /// The oldest first.
-    flying: Vec<Flight>,
+    flying: VecDeque<Flight>,
     latest_id: u64,
     most: usize,
     throttle: Throttle,
@@ -27,6 +33,11 @@ pub struct Flights {
     /// The operation that was last told to wait, and until when.
     last_told: Option<(usize, f64)>,
     slow: Vec<bool>,
+    /// When the current window began, and the replies in it.
+    window: (f64, usize),
+    is_quick: bool,
+    /// The API has said 429 or 503, so it must never get requests that were built before it said so.
+    has_pushed_back: bool,
 }
 
 impl Flights {
@@ -34,7 +45,7 @@ impl Flights {
         let (throttle, paused_until, slow) =
             (Throttle::new(most, operations), vec![0.0; operations], vec![false; operations]);
         Self {
-            flying: vec![],
+            flying: VecDeque::new(),
             latest_id: 0,
             most,
             throttle,
@@ -43,6 +54,9 @@ impl Flights {
             paused_until,
             last_told: None,
             slow,
+            window: (0.0, 0),
+            is_quick: false,
+            has_pushed_back: false,
         }
     }
 
@@ -67,12 +81,19 @@ impl Flights {
     pub fn has_room(&self, now: f64) -> bool {
         let overtaken =
             self.flying.partition_point(|flight| self.is_overtaken(flight) || flight.since < now - STALLED_SECONDS);
-        now >= self.next_at && self.flying.len() < self.most && self.flying.len() - overtaken < self.throttle.limit(now)
+        now >= self.next_at
+            && self.flying.len() < self.most + self.ahead()
+            && self.flying.len() - overtaken < self.throttle.limit(now) + self.ahead()
+    }
+
+    /// How many requests may wait for a free slot.
+    pub fn ahead(&self) -> usize {
+        if self.is_quick { AHEAD_PER_SLOT * self.most } else { 0 }
     }
 
     /// Whether so many later requests have gone that this one is slow by the API's own standard.
     fn is_overtaken(&self, flight: &Flight) -> bool {
-        self.latest_id - flight.id > 4 * self.most as u64
+        self.latest_id - flight.id > 4 * (self.most + self.ahead()) as u64
     }
 
     pub fn is_paused(&self, operation: usize, now: f64) -> bool {
@@ -93,16 +114,29 @@ impl Flights {
     }
 
     pub fn depart(&mut self, id: u64, operation: usize, now: f64) {
-        self.flying.push(Flight { id, operation, since: now });
+        self.flying.push_back(Flight { id, operation, since: now });
         (self.latest_id, self.next_at) = (id, now + self.interval);
+    }
+
+    fn note_pace(&mut self, interaction: &Interaction) {
+        let (now, (began, replies)) = (interaction.done_at, self.window);
+        self.has_pushed_back |= matches!(interaction.status(), Some(429 | 503));
+        self.window.1 += usize::from(interaction.response.is_some());
+        if now > began + QUICK.1 {
+            let is_wide_open = self.most > 1 && self.interval == 0.0 && self.throttle.limit(now) == self.most;
+            (self.is_quick, self.window) =
+                (is_wide_open && replies >= QUICK.0 && now < began + 2.0 * QUICK.1, (now, 0));
+        }
+        self.is_quick &= !self.has_pushed_back;
     }
 
     /// Returns the operation's position.
     pub fn land(&mut self, interaction: &Interaction) -> Option<usize> {
         let operation =
-            self.flying.remove(self.flying.iter().position(|flight| flight.id == interaction.id)?).operation;
+            self.flying.remove(self.flying.iter().position(|flight| flight.id == interaction.id)?)?.operation;
         let (now, seconds) = (interaction.done_at, interaction.done_at - interaction.sent_at);
         self.slow[operation] = seconds > STALLED_SECONDS;
+        self.note_pace(interaction);
         let Some(response) = &interaction.response else { return Some(operation) };
         self.throttle.observe(operation, response.status, interaction.sent_at, now);
         match retry_after(response) {

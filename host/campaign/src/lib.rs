@@ -2,6 +2,7 @@
 //!
 //! The calling thread owns generation. Requests run on a tokio runtime, and judging on a thread of its own.
 
+mod dispatch;
 mod flights;
 mod health;
 mod inquiries;

@@ -36,7 +36,7 @@ pub async fn fetch(
         let mut request = Request::default();
         (request.method, request.url, request.headers) = ("GET".into(), url.to_string(), given.headers.clone());
         request.headers.push(("accept".into(), "application/json, application/yaml;q=0.9, */*;q=0.8".into()));
-        let prepared = crate::request::build(&request, &given.for_operation(None))
+        let prepared = crate::request::build(&request, url.clone(), &given.for_operation(None))
             .ok_or("the request can't be written as HTTP")?;
         let mut reply = client.execute(prepared).await.map_err(|error| root_cause(&error))?;
         let status = reply.status();

@@ -116,7 +116,7 @@ impl Call {
         let unsendable = || format!("{} can't be written as HTTP; check its address and headers", self.shown());
         let url = Url::parse(&request.url).map_err(|_| unsendable())?;
         let client = transport.client(&url, |builder| builder.timeout(transport.read_timeout))?;
-        let prepared = crate::request::build(&request, &[]).ok_or_else(unsendable)?;
+        let prepared = crate::request::build(&request, url, &[]).ok_or_else(unsendable)?;
         match crate::exchange::exchange(&client, prepared, transport, Secrets::default).await {
             Ok(reply) if reply.status < 400 => Ok(reply),
             Ok(reply) => {

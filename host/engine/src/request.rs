@@ -39,8 +39,8 @@ pub(crate) fn add_in_the_open(request: &mut Request, credential: &Credential) {
     }
 }
 
-pub(crate) fn build(request: &Request, credentials: &[Credential]) -> Option<reqwest::Request> {
-    let mut url = Url::parse(&request.url).ok()?;
+/// `url` is the request's, parsed.
+pub(crate) fn build(request: &Request, mut url: Url, credentials: &[Credential]) -> Option<reqwest::Request> {
     let mut headers = HeaderMap::with_capacity(request.headers.len() + 4);
     let mut cookies = vec![];
     let mut add = |name: &str, value: &str| {

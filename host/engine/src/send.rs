@@ -219,10 +219,16 @@ impl Engine {
             _ => credentials,
         };
         request.credentials = credentials.iter().map(|credential| credential.used.clone()).collect();
-        let prepared = build(request, credentials).ok_or("it can't be written as HTTP")?;
-        let (to, own) = (prepared.url(), &self.origin);
-        let is_own = (to.scheme(), to.host_str(), to.port()) == (own.scheme(), own.host_str(), own.port());
-        if is_own { Ok(prepared) } else { Err("its address is on another origin") }
+        // Joining spares parsing the host again. A path that starts with two slashes would be read as a host.
+        let own = &self.origin;
+        let path = request
+            .url
+            .strip_prefix(own.as_str().trim_end_matches('/'))
+            .filter(|path| path.starts_with('/') && !path.starts_with("//"));
+        let url = path.map_or_else(|| Url::parse(&request.url), |path| own.join(path)).ok();
+        let is_own = |to: &Url| (to.scheme(), to.host_str(), to.port()) == (own.scheme(), own.host_str(), own.port());
+        let url = url.filter(is_own).ok_or("its address is on another origin")?;
+        build(request, url, credentials).ok_or("it can't be written as HTTP")
     }
 
     /// A document's example or a dictionary may hold the very key that the user gave.

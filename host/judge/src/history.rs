@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use restest_plugin_api::{Content, Interaction, Purpose, Response};
+use restest_plugin_api::{Content, Intent, Interaction, Purpose, Response};
 
 const HALF_BYTES: usize = 4 << 20;
 const CONTROLS_PER_OPERATION: usize = 4;
@@ -43,6 +43,8 @@ impl Shelf {
 
 #[derive(Default)]
 pub struct History {
+    /// A plugin's finding may rest on any recent interaction.
+    keeps_all: bool,
     recent: Shelf,
     /// Those that later requests have drawn on, and the steps of series.
     used: Shelf,
@@ -51,6 +53,10 @@ pub struct History {
 }
 
 impl History {
+    pub fn new(keeps_all: bool) -> Self {
+        Self { keeps_all, ..Self::default() }
+    }
+
     pub fn add(&mut self, interaction: &Arc<Interaction>) {
         let case = &interaction.case;
         for id in sources(interaction).chain(case.change.as_ref().and_then(|change| change.of)) {
@@ -68,7 +74,14 @@ impl History {
             latest.truncate(CONTROLS_PER_OPERATION - 1);
             latest.push_front(interaction.clone());
         }
-        if interaction.purpose == Purpose::Test { &mut self.recent } else { &mut self.used }.put(interaction.clone());
+        // A built-in oracle rests only on series, controls and creations. Freeing the rest at once keeps the heap warm.
+        let may_be_a_step = case.series.is_some()
+            || interaction.purpose != Purpose::Test
+            || (interaction.accepted() && case.change.is_none() && case.intent != Intent::Pushing);
+        if self.keeps_all || may_be_a_step {
+            if interaction.purpose == Purpose::Test { &mut self.recent } else { &mut self.used }
+                .put(interaction.clone());
+        }
     }
 
     pub fn has_accepted(&self, operation: &str) -> bool {

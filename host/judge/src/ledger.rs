@@ -1,5 +1,6 @@
 //! One entry per cause: how often it was seen, whether it held when tried again, and its smallest example.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -83,6 +84,8 @@ pub struct Filed {
 pub struct Ledger {
     entries: IndexMap<String, Entry>,
     causes: foldhash::HashMap<(String, String), usize>,
+    /// The id of each entry by a quicker hash than its own, since one fault may come ten thousand times a second.
+    ids: foldhash::HashMap<u64, String>,
 }
 
 fn id_of(kind: &str, operation: &str, cause: &str) -> String {
@@ -95,8 +98,12 @@ impl Ledger {
         let operation = finding.operation.as_deref().unwrap_or(&interaction.case.operation);
         let cause = finding.cause.clone().unwrap_or_else(|| crate::masked(&finding.message, &interaction.case));
         let is_api_wide = kind.name == HTTP_SEMANTICS.name;
-        let mut id = id_of(&finding.kind, if is_api_wide { "" } else { operation }, &cause);
-        if !self.entries.contains_key(&id) {
+        let scope = if is_api_wide { "" } else { operation };
+        let quick = foldhash::quality::FixedState::default().hash_one((&finding.kind, scope, &cause));
+        let mut id = self.ids.get(&quick).cloned().unwrap_or_else(|| id_of(&finding.kind, scope, &cause));
+        if self.entries.contains_key(&id) {
+            self.ids.entry(quick).or_insert_with(|| id.clone());
+        } else {
             // An oracle that gives every reply a cause of its own must not fill the memory.
             let causes = self.causes.entry((finding.kind.clone(), operation.into())).or_default();
             *causes += 1;

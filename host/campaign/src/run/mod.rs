@@ -16,6 +16,7 @@ use restest_judge::{Judge, Suspicion};
 use restest_plugin_api::{Event, Interaction, Listener, Purpose, Trial};
 use restest_wire::Base;
 
+use crate::dispatch::Dispatcher;
 use crate::flights::Flights;
 use crate::health::{Ending, Health};
 use crate::inquiries::Inquiries;
@@ -62,7 +63,8 @@ pub struct Summary {
 }
 
 pub(crate) enum Message {
-    Done(Box<Interaction>),
+    /// The dispatcher has replies.
+    Replied,
     Judged(Arc<Interaction>, Vec<String>),
     Suspected(Suspicion),
 }
@@ -88,7 +90,7 @@ struct Loop<'a> {
     began_at: f64,
     has_paused: bool,
     inbox: Receiver<Message>,
-    post: Sender<Message>,
+    dispatcher: Dispatcher,
     backlog: &'a Backlog,
     judged: Sender<Vec<Event>>,
     events: Vec<Event>,
@@ -126,7 +128,7 @@ impl Campaign<'_> {
                 events: vec![],
                 flush_at: 0.0,
                 inbox,
-                post,
+                dispatcher: Dispatcher::new(&self.engine, &self.runtime, self.limits.most_in_flight, &post),
                 backlog,
                 judged,
             };
@@ -264,7 +266,7 @@ impl Loop<'_> {
     }
 
     fn send(&mut self, step: Step, task: Option<Task>, now: f64) {
-        let Campaign { api, base, engine, runtime, .. } = self.campaign;
+        let Campaign { api, base, .. } = self.campaign;
         let (request, operation) =
             match (restest_wire::encode(api, base, &step.case), api.position(&step.case.operation)) {
                 (Ok(request), Some(operation)) => (request, operation),
@@ -284,11 +286,7 @@ impl Loop<'_> {
         if self.health.is_down() {
             self.flights.hold_all_until(now + KNOCK_SECONDS);
         }
-        let (engine, post) = (engine.clone(), self.post.clone());
-        runtime.spawn(async move {
-            engine.send(&mut interaction).await;
-            let _ = post.send(Message::Done(interaction));
-        });
+        self.dispatcher.send(interaction, self.flights.ahead());
     }
 
     /// Takes all that has arrived, waiting a little for the first.
@@ -296,7 +294,7 @@ impl Loop<'_> {
         let mut next = self.inbox.recv_timeout(Duration::from_secs_f64(wait_seconds)).ok();
         while let Some(message) = next {
             match message {
-                Message::Done(interaction) => self.land(interaction.into()),
+                Message::Replied => {}
                 Message::Suspected(suspicion) => self.inquiries.add(suspicion),
                 Message::Judged(interaction, findings) => {
                     self.awaiting.remove(&interaction.id).into_iter().for_each(|task| {
@@ -306,6 +304,7 @@ impl Loop<'_> {
             }
             next = self.inbox.try_recv().ok();
         }
+        self.dispatcher.take_done().into_iter().for_each(|interaction| self.land(interaction));
         // Batches spare the judging thread a wake-up for every reply.
         let now = self.now();
         if !self.events.is_empty()

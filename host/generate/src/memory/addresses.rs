@@ -69,7 +69,7 @@ impl Memory {
     fn known(&self, operation: usize, kind: usize, start: &Address, random: &mut dyn Random) -> Option<Drawn> {
         let about = &self.resources.operations[operation];
         let things = self.things.of(kind);
-        let is_reached = self.experience.is_reached(operation);
+        let (is_reached, kept) = (self.experience.is_reached(operation), self.kept(kind));
         let weight = |thing: &Thing| {
             let merit = f64::from(thing.merit() + 1);
             let merit = if !is_reached && thing.refused_by.has(operation) && about.role != Role::Delete {
@@ -80,7 +80,8 @@ impl Memory {
             let liking = match about.role {
                 _ if !thing.address.starts_with(start) => return 0.0,
                 Role::Delete if about.removes.contains(&kind) => {
-                    f64::from(u8::from(self.may_delete(&thing.address))) / merit.powi(2)
+                    f64::from(u8::from(kept != Some(thing.address.key()) && self.is_own(&thing.address)))
+                        / merit.powi(2)
                 }
                 Role::Delete
                     if !about.removes.is_empty()
@@ -212,11 +213,12 @@ impl Memory {
 
     /// The run deletes only what it made, and keeps the best of each kind that others hang from.
     fn may_delete(&self, address: &Address) -> bool {
-        let Some(last) = address.parts.last() else { return true };
-        let best = self.things.of(last.kind).iter().rev().max_by_key(|thing| thing.merit());
-        let is_kept =
-            self.resources.kinds[last.kind].dependants > 4 && best.is_some_and(|best| best.address.key() == last.key);
-        !is_kept && self.is_own(address)
+        address.parts.last().is_none_or(|last| self.kept(last.kind) != Some(last.key) && self.is_own(address))
+    }
+
+    fn kept(&self, kind: usize) -> Option<u64> {
+        let things = self.things.of(kind).iter().rev().filter(|_| self.resources.kinds[kind].dependants > 4);
+        things.max_by_key(|thing| thing.merit()).map(|best| best.address.key())
     }
 
     /// Whether what an accepted request was about has been deleted since.

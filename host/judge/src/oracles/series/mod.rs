@@ -71,6 +71,7 @@ impl Oracle for SeriesOracle {
                 .iter_mut()
                 .filter(|open| mark.is_none_or(|mark| mark.id != open.id))
                 .for_each(|open| open.note_other(interaction, path));
+            self.open.retain(|open| !open.disturbed);
             if interaction.request.method == "DELETE" {
                 self.deletions.truncate(MOST_OPEN - 1);
                 self.deletions.push_front((path.into(), interaction.done_at));
@@ -117,15 +118,15 @@ impl Oracle for SeriesOracle {
             });
             return Ok(vec![]);
         }
-        let Some(mut open) =
-            self.open.iter().position(|open| open.id == mark.id).and_then(|position| self.open.remove(position))
-        else {
-            return Ok(vec![]);
-        };
+        let position = self.open.iter().position(|open| open.id == mark.id);
+        let Some(mut open) = position.and_then(|position| self.open.remove(position)) else { return Ok(vec![]) };
         let subject = open.subject.get_or_insert_with(|| interaction.request.path().into());
         open.disturbed |= open.deleted.drain(..).any(|deleted| is_within(subject, &deleted));
+        if open.disturbed {
+            return Ok(vec![]);
+        }
         open.steps.push(abridged(interaction, MOST_COMPARED_BYTES));
-        let findings = if open.disturbed { vec![] } else { rules::judge(&self.api, &mark.kind, &open.steps) };
+        let findings = rules::judge(&self.api, &mark.kind, &open.steps);
         let earlier: Vec<u64> = open.steps[..open.steps.len() - 1].iter().map(|step| step.id).collect();
         self.open.push_front(open);
         Ok(findings.into_iter().map(|finding| finding.after(earlier.iter().copied())).collect())
