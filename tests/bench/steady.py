@@ -30,13 +30,13 @@ def unruly():
                 time.monotonic() - began - BUDGET,
                 json.loads(Path("restest-out/report.json").read_text())["totals"],
             )
-            print(
-                f"{way}: exit {os.waitstatus_to_exitcode(status)}, {late:+.1f} s, {usage.ru_maxrss / 1024:.0f} MB, {totals['requests']} requests"
-            )
+            code = os.waitstatus_to_exitcode(status)
+            print(f"{way}: exit {code}, {late:+.1f} s, {usage.ru_maxrss / 1024:.0f} MB, {totals['requests']} requests")
 
 
 def megabytes(process):
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+    """What it has allocated. The kernel drops and reloads pages of the binary as it likes."""
+    return int(Path(f"/proc/{process.pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
 
 
 def soak(minutes=20):

@@ -93,6 +93,6 @@ fn redirects_are_not_followed() {
     let location = elsewhere.url.clone();
     Scratch::with_document(&served_at("/"))
         .run(&Mock::start(move |_| Reply::status(307).with("location", &location)), 20, "")
-        .expect(0);
+        .expect(3);
     assert!(elsewhere.seen().is_empty());
 }

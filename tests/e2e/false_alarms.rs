@@ -43,6 +43,12 @@ fn a_mutants_intent_is_true_of_what_is_sent_by_an_independent_validator() {
         let is_valid = sent.is_some_and(|sent| validator.is_valid(&sent));
         operators.extend(change["operator"].as_str().map(String::from));
         match change["keyword"].as_str() {
+            Some("content")
+                if text(&change["description"]).contains("multipart")
+                    || text(&change["description"]).contains("charset") =>
+            {
+                assert_eq!(case["intent"], "unknown")
+            }
             Some("format" | "content") => assert_eq!(case["intent"], "refusal-expected"),
             _ if change["operator"] == "awkwardValue" => assert_eq!(case["intent"], "unknown"),
             _ => assert_eq!(case["intent"] == "refusal-expected", !is_valid, "{case}"),

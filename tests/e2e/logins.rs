@@ -73,7 +73,7 @@ fn a_broken_login_is_a_set_up_error() {
     let (scratch, mock) = (secured(json!({})), expiring(1, 1));
     let ran = as_ann(&scratch, &mock, "CANARY-wrong", "");
     assert!(!ran.err.contains("CANARY"));
-    ran.refused(&["logging in failed for `ann`", "POST /login answered 403"]);
+    ran.refused(&["logging in failed for `ann`", "/login answered 403"]);
     scratch.run(&mock, 1, "--auth-file users.yaml").refused(&["users.yaml:3", "PASSWORD is not set"]);
     let mistakes = [
         ("/data/token", "/token", "no `/token` in its body"),
@@ -161,7 +161,9 @@ fn people() -> Scratch {
         posting(json!({"type": "object", "properties": {"password": {"type": "string"}, "bio": {"type": "string"}}}));
     secured(json!({
         "/me": {"get": taking(json!([])), "patch": changes, "delete": taking(json!([]))},
-        "/logout": {"post": taking(json!([]))},
+        "/logout": {"get": taking(json!([]))},
+        "/carts/current": {"delete": taking(json!([]))},
+        "/validate-password": {"post": changes},
         "/users": {"get": taking(json!([]))},
         "/users/{name}": {"parameters": name, "patch": changes, "delete": taking(json!([]))},
         "/users/{name}/suspend": {"parameters": name, "post": taking(json!([]))},
@@ -189,7 +191,10 @@ fn the_runs_own_user_is_kept_out_of_what_would_lock_it_out() {
         (seen.iter().filter(|seen| is_harm(seen)).count(), ran.report()["skipped"].to_string())
     };
     let (count, skipped) = harm("");
-    assert!(count == 0 && skipped.contains("POST /logout") && skipped.contains("protectIdentity"), "{count} {skipped}");
+    assert!(
+        count == 0 && skipped.contains("GET /logout") && skipped.matches("protectIdentity").count() == 2,
+        "{count} {skipped}"
+    );
     assert!(harm("--set schedule.protectIdentity=false").0 > 0);
 }
 
@@ -240,4 +245,25 @@ fn a_second_users_writes_are_found_and_ids_of_their_own_are_not() {
         ["DELETE", "GET", "PUT"].map(|method| format!("other-users-object {method} /notes/{{id}}"))
     );
     assert_eq!(findings(false), [""; 0]);
+}
+
+#[test]
+fn a_reissued_session_cookie_is_a_secret_too() {
+    let mock = Mock::start(|_| {
+        Reply::status(500).with("set-cookie", "sid=CANARY-next; Path=/").with("set-cookie", "theme=dark")
+    });
+    let everything = secured(json!({})).run(&mock, 4, "--auth cookie:sid=first-one").expect(1).everything();
+    assert!(!everything.contains("CANARY") && everything.contains("theme=dark"));
+}
+
+#[test]
+fn a_client_certificate_that_is_enough_is_no_missing_check() {
+    let mut api = document(
+        json!({"/a": {"get": {"security": [{"cert": []}, {"key": []}]}}, "/b": {"get": {"security": [{"key": []}]}}}),
+    );
+    api["components"] =
+        json!({"securitySchemes": {"cert": {"type": "mutualTLS"}, "key": {"type": "http", "scheme": "bearer"}}});
+    let scratch = Scratch::with_document(&api);
+    assert_eq!(scratch.run(&Mock::ok(), 200, "--auth key=token").findings(), ["auth-not-enforced GET /b"]);
+    scratch.run(&Mock::ok(), 1, "--auth Key=token").refused(&["--auth key=KEY"]);
 }

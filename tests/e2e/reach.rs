@@ -118,3 +118,38 @@ fn cleanup_deletes_what_the_run_made_children_first_and_nothing_else() {
     assert_ne!(scratch.run(&mock, 50, "--cleanup --exclude DELETE").report()["cleanup"]["unmatched"], 0);
     assert!(mock.seen().iter().all(|seen| seen.method != "DELETE"));
 }
+
+#[test]
+fn cleanup_spares_what_an_action_or_an_upsert_only_answered_with() {
+    let mock = Mock::start(|seen| match (seen.method.as_str(), seen.path()) {
+        ("GET", _) => Reply::json(200, json!([{"id": "there-before"}])),
+        ("POST", "/users/there-before/activate") => Reply::json(200, json!({"id": "there-before"})),
+        ("PUT", _) => Reply::status(201),
+        _ => Reply::status(404),
+    });
+    let user = item("id", "string");
+    let paths = json!({"/users": {"get": taking(json!([]))}, "/users/{id}": {"put": user, "delete": user}, "/users/{id}/activate": {"post": user}});
+    Scratch::with(paths).run(&mock, 400, "--cleanup").expect(0);
+    let was_sent = |method: &str| {
+        mock.seen().iter().any(|seen| seen.method == method && seen.path().starts_with("/users/there-before"))
+    };
+    assert_eq!(["POST", "PUT", "DELETE"].map(was_sent), [true, true, false]);
+}
+
+#[test]
+fn a_415_teaches_the_media_type_and_another_parent_is_tried() {
+    let mut last = 500_000;
+    let mock = Mock::start(move |seen| match (seen.method.as_str(), seen.header("content-type")) {
+        ("POST", _) => {
+            last += 1;
+            Reply::json(201, json!({"id": last}))
+        }
+        ("PATCH", Some("application/json")) => Reply::status(415).with("accept-patch", "application/merge-patch+json"),
+        ("PATCH", _) if seen.path().ends_with('7') && seen.path().starts_with("/keys/500") => Reply::status(200),
+        _ => Reply::status(409),
+    });
+    let mut patch = posting(json!({"type": "object"}));
+    patch["parameters"] = item("id", "integer")["parameters"].clone();
+    let scratch = Scratch::with(json!({"/keys": {"post": taking(json!([]))}, "/keys/{id}": {"patch": patch}}));
+    assert_eq!(unreached(&scratch.run(&mock, 400, "")), [""; 0]);
+}

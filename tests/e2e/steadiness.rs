@@ -75,3 +75,10 @@ fn a_full_disk_is_found_early_or_told_after_the_summary() {
     assert!(late.out.contains("Reached") && late.err.contains("run.har can't be written"), "{}", late.err);
     assert!(late.err.contains("run.sqlite can't be written") && late.report()["exitCode"] == 4, "{}", late.err);
 }
+
+#[test]
+fn a_reply_that_does_not_decompress_is_still_a_reply() {
+    let mock = Mock::start(|_| Reply::json(200, json!({})).with("content-encoding", "gzip"));
+    let ran = Scratch::with(json!({"/x": {"get": taking(json!([]))}})).run(&mock, 20, "").expect(0);
+    assert_eq!(ran.report()["operations"][0]["replies"], json!({"200": 20}));
+}

@@ -7,6 +7,8 @@ use restest_document::Operation;
 use restest_plugin_api::{Credentials, Interaction};
 
 const REFUSALS_TO_BELIEVE: u64 = 30;
+/// Long enough for a login that failed to be tried twice more.
+const SECONDS_TO_BELIEVE: f64 = 5.0;
 const MOST_SUSPECTS: usize = 5;
 
 #[derive(Default)]
@@ -52,10 +54,11 @@ impl Lockout {
     }
 
     /// Once the run is locked out, the writes that may have done it.
-    pub fn suspects(&self) -> Option<Vec<String>> {
+    pub fn suspects(&self, now: f64) -> Option<Vec<String>> {
         let is_widespread =
             self.is_documented || (self.refusing.len() * 2 >= self.worked.len() && self.refusing.len() > 1);
         let shown = || self.writes.iter().map(|write| crate::health::request_line(write)).collect();
-        (self.refusals >= REFUSALS_TO_BELIEVE && is_widespread).then(shown)
+        (self.refusals >= REFUSALS_TO_BELIEVE && is_widespread && now > self.first_refusal_at + SECONDS_TO_BELIEVE)
+            .then(shown)
     }
 }

@@ -19,6 +19,7 @@ pub struct Replayer<'a> {
     pub runtime: tokio::runtime::Handle,
     pub judge: Judge,
     pub sent: u64,
+    pub answered: u64,
 }
 
 impl Replayer<'_> {
@@ -39,15 +40,30 @@ impl Replayer<'_> {
             .filter(|_| fault.kind.ends_with("server-error"))
             .map(|outcome| outcome.findings);
         let mut script = generator.replay(inquiry, move |verdict| tell.set(Some(verdict)));
-        let mut step = script.start();
+        let (mut step, mut last) = (script.start(), None);
         while let Some(next) = step {
             let mut answer = self.step(next);
             if let Some((answer, cause)) = answer.as_mut().zip(same_cause.iter().flatten().next()) {
                 answer.findings.extend(answer.findings.contains(cause).then(|| fault.id.clone()));
             }
+            last = answer.as_ref().map(|answer| answer.interaction.clone());
             step = script.resume(answer);
         }
-        verdict.take().unwrap_or_else(|| Verdict::Unknown("its steps came to nothing".into()))
+        // A list shows a malformed entry only while it has one.
+        let objects = |step: &Arc<Interaction>| {
+            step.response.as_ref().map(|reply| match reply.body.is_truncated() {
+                true => usize::MAX,
+                false => reply.body.lossy_text().matches('{').count(),
+            })
+        };
+        let has_less =
+            fault.kind == "reply-off-schema" && last.as_ref().and_then(objects) < fault.steps.last().and_then(objects);
+        match verdict.take() {
+            Some(Verdict::Fixed) if has_less => {
+                Verdict::Unknown("the reply no longer has the data that showed it".into())
+            }
+            verdict => verdict.unwrap_or_else(|| Verdict::Unknown("its steps came to nothing".into())),
+        }
     }
 
     fn step(&mut self, step: Step) -> Option<Answer> {
@@ -75,6 +91,7 @@ impl Replayer<'_> {
         interaction.request = restest_wire::encode(&self.api, &self.base, &interaction.case).ok()?;
         self.runtime.block_on(self.engine.send(&mut interaction));
         let interaction = Arc::new(interaction);
+        self.answered += u64::from(interaction.response.is_some());
         let findings = self.judge.judge(std::slice::from_ref(&interaction)).pop()?.findings;
         (interaction.failure_kind != Some(FailureKind::Unsent)).then_some(Answer { interaction, findings })
     }

@@ -68,10 +68,16 @@ fn expanded(entry: &Entry<'_>, key: &str, generated: &Generated) -> Result<Strin
         let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let unset = || entry.problem(format!("the variable {name} is not set; set it, or write the value here"));
         let value = if is_name { std::env::var(name).map_err(|_| unset())? } else { format!("${{{name}}}") };
-        // Inside a JSON payload the value must stay one string.
-        let is_in_json = key == "payloadRaw" && written.trim_start().starts_with('{');
-        let quoted = Value::from(value.as_str()).to_string();
-        text.extend([before, if is_in_json { &quoted[1..quoted.len() - 1] } else { &value }]);
+        text += before;
+        // Inside a JSON or form payload the value must stay one value.
+        match key {
+            "payloadRaw" if text.trim_start().starts_with('{') => {
+                let quoted = Value::from(value).to_string();
+                text += &quoted[1..quoted.len() - 1];
+            }
+            "payloadRaw" if text.contains('=') => text.extend(url::form_urlencoded::byte_serialize(value.as_bytes())),
+            _ => text += &value,
+        }
         rest = after;
     }
     Ok(text + rest)

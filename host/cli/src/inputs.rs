@@ -138,7 +138,9 @@ fn allowed(api: &Api, plan: &Plan, given: &Generation, notices: &mut Vec<String>
         let one = |text: &String| {
             let pattern = Pattern::new(text).map_err(|why| format!("{flag}: {why}"))?;
             if !api.operations.iter().any(|operation| pattern.matches(operation)) {
-                let message = format!("{flag} '{text}' matches no operation; `restest check` lists them");
+                let is_method = api.operations.iter().any(|operation| operation.method.eq_ignore_ascii_case(text));
+                let advice = if is_method { "write a method in capitals" } else { "`restest check` lists them" };
+                let message = format!("{flag} '{text}' matches no operation; {advice}");
                 // A misspelt exclusion would let through what it was meant to stop.
                 if flag == "--exclude" && !pattern.is_only_a_method() {
                     return Err(message.into());

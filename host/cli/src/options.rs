@@ -75,7 +75,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct RunOptions {
-    /// How long to test: 500ms, 30s, 5m, 2h [default: 60s]
+    /// How long to test: 500ms, 30s, 5m, 2h [default: 60s; 6s for the demo]
     #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
     pub budget: Option<Duration>,
     /// Stop after exactly this many requests, if the budget lasts that long

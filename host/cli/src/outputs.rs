@@ -63,6 +63,11 @@ impl Record {
 pub struct Folder(pub PathBuf);
 
 impl Folder {
+    /// An earlier run's folder, named by itself or by a file in it.
+    pub fn holding(path: &Path) -> Self {
+        Self(path.parent().filter(|_| path.is_file()).unwrap_or(path).into())
+    }
+
     /// Finds out now, not after the budget, whether the reports can be written.
     pub fn prepare(path: &Path) -> Result<Self, Refusal> {
         let probe = path.join(format!(".restest-{}", std::process::id()));

@@ -65,16 +65,19 @@ fn shortfall(report: &Report) -> Option<String> {
     let turned_away: u64 = replies().filter(|(status, _)| is_turned_away(status)).map(|(_, count)| count).sum();
     let never_got_in =
         reached == 0 && report.totals.errors == 0 && turned_away * 2 > replies().map(|(_, count)| count).sum();
-    match () {
-        () if report.shard.is_some() => None,
+    // A few public operations answer whatever the key is.
+    let refusing =
+        report.operations.iter().filter(|one| one.blocker.as_ref().is_some_and(|blocker| blocker.status == Some(401)));
+    let lacks_access = report.totals.errors == 0 && refusing.count() as u64 * 3 > operations * 2;
+    match () { () if report.shard.is_some() => None,
         () if reached * 100 < least * operations => Some(format!(
             "{reached} of {operations} operations were reached, less than checks.leastReachedPercent ({least}%)"
         )),
         () if never_got_in => {
             Some("no operation was reached; check the base path in --url, the credentials and any rate limit".into())
         }
-        () => None,
-    }
+        () if lacks_access => Some("over two thirds of the operations answered only 401; check the credentials, or --include those that they are for".into()),
+ () => None, }
 }
 
 fn verdict(report: &mut Report) -> Exit {

@@ -94,12 +94,13 @@ impl Shop {
     fn reserve(&mut self, call: Call) -> Reply {
         let (faulty, reservations) = (self.faulty, self.table("reservations"));
         // Planted, for an operator plugin to find: the dates may be in either order.
-        if !faulty && call.text("startDate") > call.text("endDate") {
+        let is_reversed = call.text("startDate") > call.text("endDate");
+        if !faulty && is_reversed {
             return Reply::refusal(422, "startDate must not be after endDate");
         }
         let reservation = reservations.add(call.body);
-        // Planted: a reservation with no phone number is never saved.
-        if faulty && !reservation.contains_key("phone") {
+        // Planted: a sound reservation with no phone number is never saved.
+        if faulty && !is_reversed && !reservation.contains_key("phone") {
             reservations.rows.pop_last();
         }
         Reply::created("/reservations", reservation)

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{HeaderName, HeaderValue};
 use restest_document::text::nearest;
 use restest_document::{Api, Operation, SchemeKind, SecurityScheme};
-use restest_plugin_api::{CredentialUse, Location};
+use restest_plugin_api::{CredentialUse, HIDDEN, Location, Response};
 
 use crate::{Login, Secrets, User};
 
@@ -125,6 +125,22 @@ impl Credential {
                 .map(|(name, key)| Self::new(location, name, "", name, key))
                 .ok_or_else(|| format!("write `--auth {word}:NAME=VALUE`")),
         )
+    }
+
+    /// A server may answer a session cookie with a new one that is just as good.
+    pub fn hide_reissued(&self, response: &mut Response) {
+        let is_ours = |name: &str| match self.used.location {
+            Location::Cookie => name == self.used.name,
+            _ => {
+                self.used.name == "cookie"
+                    && self.secret.split(';').any(|pair| pair.trim().split('=').next() == Some(name))
+            }
+        };
+        for (_, cookie) in response.headers.iter_mut().filter(|(name, _)| name == "set-cookie") {
+            if let Some((name, _)) = cookie.split_once('=').filter(|(name, _)| is_ours(name)) {
+                *cookie = format!("{name}={HIDDEN}");
+            }
+        }
     }
 
     /// What goes on the wire.
@@ -338,6 +354,11 @@ fn for_a_scheme(given: &str, schemes: &[SecurityScheme]) -> Result<Credential, S
     // A key may hold `=` itself, so it is split only after a scheme's name.
     let named = schemes.iter().find_map(|scheme| Some((scheme, given.strip_prefix(&scheme.name)?.strip_prefix('=')?)));
     let names = || schemes.iter().map(|scheme| scheme.name.as_str());
+    let miscased =
+        names().find(|name| given.split_once('=').is_some_and(|(typed, _)| typed.eq_ignore_ascii_case(name)));
+    if let (None, Some(name)) = (named, miscased) {
+        return Err(format!("a scheme's name keeps its case; write `--auth {name}=KEY`"));
+    }
     match (named, schemes) {
         (Some((scheme, key)), _) => Credential::for_scheme(scheme, key),
         (None, [only]) => Credential::for_scheme(only, given),

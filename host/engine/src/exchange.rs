@@ -1,5 +1,6 @@
 //! Reads a reply, within bounds whatever the server sends.
 
+use std::error::Error;
 use std::time::Duration;
 
 use reqwest::Client;
@@ -16,6 +17,11 @@ pub(crate) type Failure = (FailureKind, String);
 
 fn failure(error: reqwest::Error) -> Failure {
     (if error.is_connect() { FailureKind::Unreachable } else { FailureKind::Lost }, root_cause(&error))
+}
+
+fn is_from_the_connection(error: &reqwest::Error) -> bool {
+    let mut causes = std::iter::successors(Some::<&(dyn Error + 'static)>(error), |cause| (*cause).source());
+    error.is_timeout() || causes.any(|cause| cause.is::<hyper::Error>())
 }
 
 fn is_stream(content_type: &str) -> bool {
@@ -43,8 +49,9 @@ pub(crate) async fn exchange(
         match chunk {
             Some(Ok(Some(chunk))) => bytes.extend_from_slice(&chunk[..chunk.len().min(most + 1 - bytes.len())]),
             Some(Ok(None)) => break false,
-            Some(Err(error)) => return Err(failure(error)),
-            None => break true,
+            Some(Err(error)) if is_from_the_connection(&error) => return Err(failure(error)),
+            // The reply came, but doesn't decompress; or its sample is over.
+            Some(Err(_)) | None => break true,
         }
         if bytes.len() > most {
             break true;

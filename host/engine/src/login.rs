@@ -102,18 +102,23 @@ fn texts(name: &str, value: &Value, found: &mut Vec<(String, String)>) {
 }
 
 impl Call {
-    /// The address less its query, which may hold a secret.
-    fn shown(&self) -> String {
-        format!("{} {}", self.method, self.address.split('?').next().unwrap_or_default())
+    fn url(&self, base: &str) -> String {
+        if self.address.starts_with('/') { [base, &self.address].concat() } else { self.address.clone() }
+    }
+
+    /// The address less its login and its query, which may hold a secret.
+    fn shown(&self, base: &str) -> String {
+        let bare = Url::parse(&self.url(base)).map(|url| url.origin().ascii_serialization() + url.path());
+        format!("{} {}", self.method, bare.as_deref().unwrap_or("to the login's address"))
     }
 
     /// A login form answers with a redirect as often as with a 2xx.
     pub(crate) async fn send(&self, base: &str, transport: &Transport, secrets: &Secrets) -> Result<Response, String> {
         let mut request = Request::default();
-        request.url = if self.address.starts_with('/') { [base, &self.address].concat() } else { self.address.clone() };
+        request.url = self.url(base);
         request.headers = self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();
         (request.method, request.body) = (self.method.clone(), self.body.as_deref().map(Content::new));
-        let unsendable = || format!("{} can't be written as HTTP; check its address and headers", self.shown());
+        let unsendable = || format!("{} can't be written as HTTP; check its address and headers", self.shown(base));
         let url = Url::parse(&request.url).map_err(|_| unsendable())?;
         let client = transport.client(&url, |builder| builder.timeout(transport.read_timeout))?;
         let prepared = crate::request::build(&request, url, &[]).ok_or_else(unsendable)?;
@@ -121,9 +126,9 @@ impl Call {
             Ok(reply) if reply.status < 400 => Ok(reply),
             Ok(reply) => {
                 let said = shortened(secrets.hide(&reply.body.lossy_text()).trim(), 200);
-                Err(format!("{} answered {} {said}", self.shown(), reply.status).trim_end().into())
+                Err(format!("{} answered {} {said}", self.shown(base), reply.status).trim_end().into())
             }
-            Err((_, why)) => Err(format!("{} got no reply: {}", self.shown(), secrets.hide(&why))),
+            Err((_, why)) => Err(format!("{} got no reply: {}", self.shown(base), secrets.hide(&why))),
         }
     }
 }
@@ -168,7 +173,7 @@ impl Login {
         for call in &self.calls {
             match call.send(base, transport, secrets).await {
                 Ok(reply) => {
-                    let explained = |why| format!("{} answered {}, but {why}", call.shown(), reply.status);
+                    let explained = |why| format!("{} answered {}, but {why}", call.shown(base), reply.status);
                     return self.read(label, &reply).map_err(explained);
                 }
                 Err(why) => _ = first_refusal.get_or_insert(why),

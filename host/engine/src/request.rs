@@ -1,7 +1,10 @@
 //! A request and its credentials, as the HTTP client takes them.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
 use reqwest::Method;
-use reqwest::header::{CONTENT_LENGTH, COOKIE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use restest_plugin_api::{Location, Request};
 use url::Url;
 
@@ -63,6 +66,10 @@ pub(crate) fn build(request: &Request, mut url: Url, credentials: &[Credential])
             Location::Cookie => add("cookie", &format!("{name}={value}"))?,
             _ => add(name, &value)?,
         }
+    }
+    if let Some(password) = url.password().filter(|_| !headers.contains_key(AUTHORIZATION)) {
+        let login: Vec<u8> = percent_decode_str(&format!("{}:{password}", url.username())).collect();
+        headers.insert(AUTHORIZATION, format!("Basic {}", STANDARD.encode(login)).try_into().ok()?);
     }
     if !cookies.is_empty() {
         headers.insert(COOKIE, HeaderValue::from_bytes(cookies.join("; ").as_bytes()).ok()?);

@@ -169,7 +169,8 @@ impl Engine {
         let (mut grant, mut resends) = (session.current(site).await, 0);
         loop {
             let request = self.prepare(interaction, &grant.credentials[operation]).map_err(unsent)?;
-            let response = exchange(client, request, &site.transport, || site.secrets.now()).await?;
+            let mut response = exchange(client, request, &site.transport, || site.secrets.now()).await?;
+            grant.credentials[operation].iter().for_each(|credential| credential.hide_reissued(&mut response));
             if interaction.request.credentials.is_empty() {
                 return Ok(response);
             }

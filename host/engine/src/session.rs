@@ -128,7 +128,7 @@ impl Session {
             match (status, *standing) {
                 (401, Standing::Untried) if resends > 0 => *standing = Standing::Refused,
                 (401, _) if resends == MOST_RESENDS => *standing = Standing::Refused,
-                (401, _) => {}
+                (401, _) | (300.., Standing::Refused) => {}
                 _ => (*standing, state.has_worked) = (Standing::LetIn, true),
             }
             (state.has_worked && *standing != Standing::Refused, state.grant.clone())

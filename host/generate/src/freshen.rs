@@ -7,7 +7,7 @@ use restest_document::Operation;
 use restest_plugin_api::{Case, Interaction, Location, Random, Value};
 use restest_wire::place::{Place, after, spots};
 
-use crate::shape::Shapes;
+use crate::shape::{Shape, Shapes};
 
 /// Whether a request was refused because something like it is there already.
 pub fn is_conflict(interaction: &Interaction) -> bool {
@@ -62,8 +62,13 @@ pub fn freshen(
             continue;
         };
         let field = shapes.field(&[schema]);
-        let Some(shape) =
-            field.shape_of(spot.value).filter(|shape| shape.choices.is_none() && !spot.value.is_boolean())
+        // A time is rarely what must be unique, and a new one may be out of order with another.
+        let is_time = |shape: &Shape| {
+            shape.limits.format.as_deref().is_some_and(|format| format.contains("date") || format.contains("time"))
+        };
+        let Some(shape) = field
+            .shape_of(spot.value)
+            .filter(|shape| shape.choices.is_none() && !spot.value.is_boolean() && !is_time(shape))
         else {
             continue;
         };

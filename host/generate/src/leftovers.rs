@@ -1,20 +1,25 @@
-//! What the run has created and not deleted, for `--cleanup`.
+//! What the run has created and not deleted, for `--cleanup`. In doubt, a thing is left alone.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use foldhash::HashMap;
 use restest_plugin_api::{Case, Credentials, Interaction, Location, Origin, Value};
 use restest_wire::text_of;
 
 use crate::build::{Builder, Order};
-use crate::memory::{Role, identifier_in};
+use crate::memory::{Memory, Role, identifier_in, is_invented};
 use crate::parts::Extent;
 use crate::sources::Recipe;
 use crate::{Lane, Stream};
 
 const MOST_KEPT: usize = 100_000;
 
+/// The kind and text of each value in a path, so that a thing's children sort straight after it.
+type Key = Vec<(usize, String)>;
+
+#[derive(Clone)]
 struct Leftover {
+    deleter: usize,
     path: Vec<Value>,
     made_in: u64,
     credentials: Credentials,
@@ -24,14 +29,20 @@ pub struct Leftovers {
     builder: Rc<Builder>,
     /// For each kind, the operation that deletes one thing of it, if the run may call that.
     deleters: Vec<Option<usize>>,
-    /// By kind and the text of the path's values.
-    things: HashMap<(usize, Vec<String>), Leftover>,
+    /// For each kind, the latest accepted DELETE of its whole collection.
+    swept_in: Vec<u64>,
+    things: BTreeMap<Key, Leftover>,
     /// Things answered with 201 that the run has no way to delete.
     pub beyond_reach: u64,
 }
 
-fn key(kind: usize, path: &[Value]) -> (usize, Vec<String>) {
-    (kind, path.iter().map(|value| text_of(value).into()).collect())
+fn key(memory: &Memory, operation: usize, path: &[Value]) -> Key {
+    memory.resources.operations[operation]
+        .chain
+        .iter()
+        .zip(path)
+        .map(|(kind, value)| (*kind, text_of(value).into()))
+        .collect()
 }
 
 impl Leftovers {
@@ -46,7 +57,7 @@ impl Leftovers {
                 deleters[*kind] = Some(position);
             }
         }
-        Self { builder, deleters, things: HashMap::default(), beyond_reach: 0 }
+        Self { builder, swept_in: vec![0; deleters.len()], deleters, things: BTreeMap::new(), beyond_reach: 0 }
     }
 
     pub fn count(&self) -> usize {
@@ -55,50 +66,93 @@ impl Leftovers {
 
     /// It must hear an interaction before memory does, to tell a new thing from one that was there.
     pub fn hear(&mut self, operation: usize, interaction: &Interaction) {
-        let (api, memory, case) = (&self.builder.api, self.builder.memory.borrow(), &interaction.case);
-        let (declared, about) = (&api.operations[operation], &memory.resources.operations[operation]);
-        let sent = case.parameters.iter().filter(|p| p.location == Location::Path);
-        let mut path: Vec<Value> = sent.map(|p| p.value.clone()).collect();
-        let own_kind = about.chain.last().copied().filter(|_| declared.template.ends_in_gap());
-        let kind = match (declared.method.as_str(), interaction.status(), own_kind) {
-            ("DELETE", Some(200..=299 | 404 | 410), Some(kind)) => {
-                self.things.remove(&key(kind, &path));
-                return;
-            }
-            ("PUT" | "POST", Some(201), Some(kind)) => Some(kind),
-            ("POST", Some(status @ 200..=202), None) if about.role == Role::Create => {
-                let identified = about.members.iter().find_map(|kind| {
-                    let (identifier, _) = identifier_in(api, &api.operations[self.deleters[*kind]?], interaction)?;
-                    // A 200 may be an upsert that found the thing there.
-                    (status > 200 || !memory.has_seen(*kind, &identifier)).then_some((*kind, identifier))
-                });
-                identified.map(|(kind, identifier)| {
-                    path.push(identifier);
-                    kind
-                })
-            }
-            _ => return,
-        };
-        match kind.filter(|kind| self.deleters[*kind].is_some() && self.things.len() < MOST_KEPT) {
-            Some(kind) => {
+        let (builder, case) = (self.builder.clone(), &interaction.case);
+        let memory = &builder.memory.borrow();
+        let path = case.parameters.iter().filter(|p| p.location == Location::Path).map(|p| p.value.clone()).collect();
+        if case.method() == "DELETE" {
+            return self.hear_deletion(memory, operation, path, interaction);
+        }
+        match self.made_by(memory, operation, path, interaction).filter(|_| self.things.len() < MOST_KEPT) {
+            Some((deleter, path)) => {
                 let credentials =
                     Some(case.credentials).filter(|used| *used == Credentials::OtherUser).unwrap_or_default();
-                self.things.insert(key(kind, &path), Leftover { path, made_in: interaction.id, credentials });
+                self.things.insert(
+                    key(memory, deleter, &path),
+                    Leftover { deleter, path, made_in: interaction.id, credentials },
+                );
             }
             None => self.beyond_reach += u64::from(interaction.status() == Some(201)),
         }
     }
 
+    /// The operation that deletes what an interaction made, and its path.
+    fn made_by(
+        &self,
+        memory: &Memory,
+        operation: usize,
+        mut path: Vec<Value>,
+        made: &Interaction,
+    ) -> Option<(usize, Vec<Value>)> {
+        let (api, about) = (&self.builder.api, &memory.resources.operations[operation]);
+        let is_new =
+            |kind: usize, identifier: &Value| memory.is_new(&memory.resources.kinds[kind].nouns, identifier, made);
+        match (made.case.method(), made.status()?, api.operations[operation].template.ends_in_gap()) {
+            ("PUT" | "POST", 201, true) => {
+                let kind = *about.chain.last()?;
+                Some((self.deleters[kind].filter(|_| path.last().is_some_and(|last| is_new(kind, last)))?, path))
+            }
+            ("POST", 200..=202, false) if about.role == Role::Create => {
+                let (kind, deleter) = about.members.iter().find_map(|kind| Some((*kind, self.deleters[*kind]?)))?;
+                let (identifier, is_sure) = identifier_in(api, &api.operations[deleter], made)?;
+                // A guess at which member is the identifier can do no harm if the run made its value up.
+                let mut sent = restest_wire::place::spots(&api.operations[operation], &made.case).into_iter();
+                let is_ours = sent.any(|spot| {
+                    *spot.value == identifier && made.case.origins.get(&spot.place).is_some_and(is_invented)
+                });
+                ((is_sure || is_ours || identifier.is_number()) && is_new(kind, &identifier)).then_some(())?;
+                path.push(identifier);
+                Some((deleter, path))
+            }
+            _ => None,
+        }
+    }
+
+    fn hear_deletion(&mut self, memory: &Memory, operation: usize, path: Vec<Value>, deletion: &Interaction) {
+        if !self.builder.api.operations[operation].template.ends_in_gap() {
+            let swept = memory.resources.operations[operation].members.iter().filter(|_| deletion.accepted());
+            return swept.for_each(|kind| self.swept_in[*kind] = deletion.id);
+        }
+        let key = key(memory, operation, &path);
+        // Some APIs answer 403 for whatever isn't there.
+        let may_be_swept = |thing: &Leftover| key.iter().any(|(kind, _)| self.swept_in[*kind] > thing.made_in);
+        let is_gone = match deletion.status() {
+            Some(200..=299) => true,
+            Some(404 | 410) => {
+                deletion.case.credentials == Credentials::Given
+                    || self.things.get(&key).is_some_and(|thing| thing.credentials == deletion.case.credentials)
+            }
+            Some(403) => self.things.get(&key).is_some_and(may_be_swept),
+            _ => false,
+        };
+        let within = self
+            .things
+            .range(key.clone()..)
+            .map(|(known, _)| known)
+            .take_while(|known| is_gone && known.starts_with(&key));
+        within.cloned().collect::<Vec<_>>().iter().for_each(|known| _ = self.things.remove(known));
+    }
+
     /// Adds what memory knows to be the run's own: things made at one address and deleted at another.
     pub fn consult_memory(&mut self) {
         let memory = self.builder.memory.borrow();
-        let has_creator = |kind: &usize| {
-            memory.resources.operations.iter().any(|about| about.role == Role::Create && about.members.contains(kind))
+        let has_creator = |kind| {
+            memory.resources.operations.iter().any(|about| about.role == Role::Create && about.members.contains(&kind))
         };
-        for kind in (0..self.deleters.len()).filter(|kind| self.deleters[*kind].is_some() && !has_creator(kind)) {
-            for (path, made_in) in memory.made(kind) {
-                let leftover = Leftover { path, made_in, credentials: Credentials::Given };
-                self.things.entry(key(kind, &leftover.path)).or_insert(leftover);
+        for (kind, deleter) in self.deleters.iter().enumerate().filter_map(|(kind, deleter)| Some((kind, (*deleter)?)))
+        {
+            for (path, made_in) in memory.made(kind).filter(|_| !has_creator(kind)) {
+                let leftover = Leftover { deleter, path, made_in, credentials: Credentials::Given };
+                self.things.entry(key(&memory, deleter, &leftover.path)).or_insert(leftover);
             }
         }
     }
@@ -106,23 +160,19 @@ impl Leftovers {
     /// The deletions, in stages: children before parents. Within a stage the newest goes first, since it may refer to
     /// an older one.
     pub fn deletions(&self, recipe: Rc<Recipe>) -> Vec<impl Iterator<Item = Case> + use<>> {
-        let mut all: Vec<_> = self.things.iter().collect();
-        all.sort_unstable_by_key(|(_, thing)| std::cmp::Reverse((thing.path.len(), thing.made_in)));
-        let stage = |things: &[(&(usize, Vec<String>), &Leftover)]| {
-            let orders: Vec<_> = things
-                .iter()
-                .map(|((kind, _), t)| (self.deleters[*kind], t.path.clone(), t.made_in, t.credentials))
-                .collect();
+        let mut all: Vec<Leftover> = self.things.values().cloned().collect();
+        all.sort_unstable_by_key(|thing| std::cmp::Reverse((thing.path.len(), thing.made_in)));
+        let stage = |things: Vec<Leftover>| {
             let (builder, recipe) = (self.builder.clone(), recipe.clone());
-            orders.into_iter().filter_map(move |(operation, values, made_in, credentials)| {
+            things.into_iter().filter_map(move |Leftover { deleter, path, made_in, credentials }| {
                 let path: Vec<_> =
-                    values.into_iter().map(|value| (value, Origin::new("observed", Some(made_in)))).collect();
-                let order = Order { operation: operation?, recipe: &recipe, extent: Extent::Likeliest, path: &path };
+                    path.into_iter().map(|value| (value, Origin::new("observed", Some(made_in)))).collect();
+                let order = Order { operation: deleter, recipe: &recipe, extent: Extent::Likeliest, path: &path };
                 let mut case = builder.build(order, &mut Stream::new(0, Lane::Probe, made_in)).ok()?;
                 case.credentials = credentials;
                 Some(case)
             })
         };
-        all.chunk_by(|(_, a), (_, b)| a.path.len() == b.path.len()).map(stage).collect()
+        all.chunk_by(|a, b| a.path.len() == b.path.len()).map(<[Leftover]>::to_vec).map(stage).collect()
     }
 }

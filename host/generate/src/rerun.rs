@@ -80,6 +80,15 @@ impl Rerun {
                 Verdict::Unknown("the API can't be reached".into())
             }
             None => Verdict::Unknown("there was no reply".into()),
+            Some(403)
+                if before != now
+                    && last.case.credentials == Credentials::Given
+                    && last.case.operation.contains('{') =>
+            {
+                Verdict::Unknown(
+                    "it now answers 403: the credentials were refused, or the thing is no longer there".into(),
+                )
+            }
             Some(401 | 403) if before != now && last.case.credentials == Credentials::Given => {
                 Verdict::Unknown("the credentials were refused".into())
             }
@@ -128,6 +137,9 @@ impl Rerun {
                 // Turning the other user away is the fix, and the last step will show it.
                 Some(answer)
                     if step.case.credentials == Credentials::OtherUser && answer.interaction.status() != Some(401) => {}
+                Some(answer) if answer.interaction.failure_kind == Some(FailureKind::Unreachable) => {
+                    return Err("the API can't be reached".into());
+                }
                 _ if !is_needed => _ = self.repeated.remove(&step.id),
                 Some(answer)
                     if step.case.series.is_some() && class(step) == Some(4) && answer.interaction.accepted() => {}

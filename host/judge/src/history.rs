@@ -46,6 +46,8 @@ pub struct History {
     /// A plugin's finding may rest on any recent interaction.
     keeps_all: bool,
     recent: Shelf,
+    /// These are kept longer, since a thing may first be used long after it was made.
+    created: Shelf,
     /// Those that later requests have drawn on, and the steps of series.
     used: Shelf,
     /// Each operation's latest acceptances, since a rare one may be mutated long after.
@@ -79,8 +81,12 @@ impl History {
             || interaction.purpose != Purpose::Test
             || (interaction.accepted() && case.change.is_none() && case.intent != Intent::Pushing);
         if self.keeps_all || may_be_a_step {
-            if interaction.purpose == Purpose::Test { &mut self.recent } else { &mut self.used }
-                .put(interaction.clone());
+            let shelf = match (interaction.purpose, interaction.status()) {
+                (Purpose::Test, Some(201)) => &mut self.created,
+                (Purpose::Test, _) => &mut self.recent,
+                _ => &mut self.used,
+            };
+            shelf.put(interaction.clone());
         }
     }
 
@@ -92,6 +98,7 @@ impl History {
         self.used
             .get(id)
             .or_else(|| self.recent.get(id))
+            .or_else(|| self.created.get(id))
             .or_else(|| self.accepted.get(operation)?.iter().find(|known| known.id == id))
     }
 

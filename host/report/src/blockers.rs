@@ -73,7 +73,8 @@ impl Refusals {
         let auth = scheme.map_or_else(|| "--auth header:NAME=VALUE".into(), |scheme| format!("--auth {scheme}=KEY"));
         let (cause, suggestion) = match refusal.status {
             None => ("it never answered", Some("--set engine.readTimeout=2m".into())),
-            Some(401 | 403) if !has_credentials => ("it needs credentials", Some(auth)),
+            Some(401) if !has_credentials => ("it needs credentials", Some(auth)),
+            Some(403) if !has_credentials => ("it needs credentials, or more rights", Some(auth)),
             Some(401) => ("the credentials were not accepted", Some(auth)),
             Some(403) => ("this user may not call it", Some(auth)),
             Some(404 | 410) if !gaps.is_empty() => ("nothing was found for its path to name", lines(operation, &gaps)),

@@ -43,6 +43,9 @@ pub fn merge(mut all: Report, more: Report) -> Report {
     all.started_at = all.started_at.min(more.started_at);
     (all.cut_short, all.ending) = (all.cut_short || more.cut_short, all.ending.or(more.ending));
     (all.shard, all.repeats_from_seed) = (None, false);
+    if all.seed != more.seed {
+        all.seed += &format!(", {}", more.seed);
+    }
     all.cleanup = all.cleanup.into_iter().chain(more.cleanup).reduce(|a, b| Cleanup {
         deleted: a.deleted + b.deleted,
         left: a.left + b.left,

@@ -34,7 +34,7 @@ pub fn summary(report: &Report, written_to: &[String]) -> String {
     if totals.denied * 2 > totals.requests {
         let _ = writeln!(
             out,
-            "\n{YELLOW}Most replies were 401 or 403, so little was tested.{YELLOW:#} Give credentials with --auth or -H."
+            "\n{YELLOW}Most replies were 401 or 403, so little was tested.{YELLOW:#} Check the credentials: --auth, -H or --auth-file."
         );
     }
     findings(&mut out, &report.findings.iter().filter(|fault| !fault.known).collect::<Vec<_>>());
@@ -63,9 +63,11 @@ pub fn summary(report: &Report, written_to: &[String]) -> String {
     );
     let repeats = match report.repeats_from_seed {
         true => "repeats these cases",
-        false => "alone won't repeat a run that learns; --store and `restest replay --all` do",
+        false => "alone won't repeat this run, which adapted to the replies; use --store and `restest replay --all`",
     };
-    let _ = writeln!(out, "{DIM}Seed {} {repeats}.{DIM:#}", report.seed);
+    if totals.requests > 0 && !report.seed.contains(',') {
+        let _ = writeln!(out, "{DIM}Seed {} {repeats}.{DIM:#}", report.seed);
+    }
     if !written_to.is_empty() {
         let _ = writeln!(out, "Reports: {}", plain(&written_to.join(", ")));
     }

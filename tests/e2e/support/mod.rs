@@ -3,6 +3,7 @@ mod mock;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::rc::Rc;
 
 pub use mock::{Mock, Reply, Seen};
 pub use serde_json::{Value, json};
@@ -23,13 +24,14 @@ pub fn wasm(name: &str) -> String {
 }
 
 /// A folder of its own to run restest in.
-pub struct Scratch(tempfile::TempDir);
+pub struct Scratch(Rc<tempfile::TempDir>);
 
 pub struct Ran {
     pub code: i32,
     pub out: String,
     pub err: String,
     folder: PathBuf,
+    _scratch: Rc<tempfile::TempDir>,
 }
 
 pub struct Script {
@@ -45,7 +47,7 @@ impl Drop for Script {
 
 impl Scratch {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap().into())
     }
 
     /// With `api.json`, a document of these paths.
@@ -93,6 +95,7 @@ impl Scratch {
             out: text(&output.stdout),
             err: text(&output.stderr),
             folder: self.path("restest-out"),
+            _scratch: self.0.clone(),
         };
         assert!(!ran.err.contains("restest itself failed"), "{}", ran.err);
         ran

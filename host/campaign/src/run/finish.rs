@@ -39,11 +39,14 @@ impl Loop<'_> {
         self.events.push(Event::Phase { name: "cleaning up".into(), at: self.now() });
         let end = self.campaign.limits.budget.as_secs_f64() + CLEANUP_SECONDS;
         let deadline = |run: &Self| if run.is_interrupted() { 0.0 } else { end };
-        for _ in 0..CLEANUP_PASSES {
+        for pass in 0..CLEANUP_PASSES {
             let before = self.generator.leftovers();
             for stage in self.generator.cleanup() {
                 for case in stage {
-                    while !self.flights.has_room(self.now()) && self.now() < deadline(self) {
+                    let operation = self.campaign.api.position(&case.operation).unwrap_or_default();
+                    let may_go =
+                        |run: &Self| run.flights.has_room(run.now()) && !run.flights.is_paused(operation, run.now());
+                    while !may_go(self) && self.now() < deadline(self) {
                         self.receive(TICK_SECONDS);
                     }
                     if self.now() >= deadline(self) || !self.has_requests_left() {
@@ -53,7 +56,7 @@ impl Loop<'_> {
                 }
                 self.wait_for_replies(deadline);
             }
-            if self.generator.leftovers() == before {
+            if pass > 0 && self.generator.leftovers() == before {
                 return;
             }
         }
@@ -77,7 +80,10 @@ impl Loop<'_> {
         self.campaign.out_of_time.store(true, Ordering::Relaxed);
         let at_the_end = || match self.scheduler.last_abandonment.clone().filter(|_| self.sent == 0) {
             Some(reason) => Some(Ending::Barren(reason)),
-            None => self.health.ending(self.now(), true),
+            None => self
+                .health
+                .ending(self.now(), true)
+                .or_else(|| self.lockout.suspects(f64::INFINITY).map(Ending::LockedOut)),
         };
         self.is_interrupted().then_some(Ending::Interrupted).or(ending).or_else(at_the_end)
     }

@@ -183,7 +183,7 @@ impl Loop<'_> {
                 return None;
             }
             if let Some(ending) =
-                self.health.ending(now, false).or_else(|| self.lockout.suspects().map(Ending::LockedOut))
+                self.health.ending(now, false).or_else(|| self.lockout.suspects(now).map(Ending::LockedOut))
             {
                 return Some(ending);
             }

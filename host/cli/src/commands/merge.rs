@@ -31,7 +31,7 @@ fn check_whole(given: &Merge, reports: &[Report]) -> Result<(), String> {
 }
 
 pub fn merge(given: &Merge) -> Result<Exit, Refusal> {
-    let folders: Vec<Folder> = given.dirs.iter().cloned().map(Folder).collect();
+    let folders: Vec<Folder> = given.dirs.iter().map(|dir| Folder::holding(dir)).collect();
     let reports = folders.iter().map(Folder::read_report).collect::<Result<Vec<_>, _>>()?;
     check_whole(given, &reports)?;
     // Whether there are errors is worked out again, under the baselines given now.

@@ -42,7 +42,7 @@ impl Recorded {
 }
 
 pub fn recheck(given: &Recheck, process: &Process) -> Result<Exit, Refusal> {
-    let earlier = Folder(given.dir.clone());
+    let earlier = Folder::holding(&given.dir);
     let (store, record) = earlier.open_store()?;
     let Recorded { api, plan, seed, allowed } = Recorded::read(&record)?;
     let settings = Settings::read(&given.settings, &record.settings)?;

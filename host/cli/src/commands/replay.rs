@@ -17,8 +17,8 @@ use crate::settings::Settings;
 use crate::{address, console};
 
 pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
-    let folder = Folder(given.dir.clone());
-    let has = |name| given.dir.join(name).is_file();
+    let folder = Folder::holding(&given.dir);
+    let has = |name| folder.0.join(name).is_file();
     let report = (has(REPORT) || !has(STORE)).then(|| folder.read_report()).transpose()?;
     if report.as_ref().is_some_and(|report| report.findings.is_empty()) && !given.all && given.finding.is_none() {
         console::line("That run had no findings.");
@@ -42,8 +42,15 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
         Engine::new(api.clone(), &base, &allowed, &credentials, given.access.transport(&settings)?, process.began)?;
     crate::access::log_in(&engine, process)?;
     let judge = Judge::new(api.clone(), plugins.oracles(), settings.levels(&plan));
-    let mut replayer =
-        Replayer { api: api.clone(), base, engine: &engine, runtime: process.handle.clone(), judge, sent: 0 };
+    let mut replayer = Replayer {
+        api: api.clone(),
+        base,
+        engine: &engine,
+        runtime: process.handle.clone(),
+        judge,
+        sent: 0,
+        answered: 0,
+    };
     let findings = match (report, &store) {
         (Some(report), _) => report.findings,
         // A run that was killed left no report, so its findings are worked out again.
@@ -61,7 +68,7 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
     let wanted: Vec<&Fault> =
         findings.iter().filter(|fault| given.finding.as_ref().is_none_or(|id| *id == fault.id)).collect();
     if let (Some(id), true) = (&given.finding, wanted.is_empty()) {
-        return Err(format!("that run has no finding {id}; the ids are in {}", given.dir.join(REPORT).display()).into());
+        return Err(format!("that run has no finding {id}; the ids are in {}", folder.0.join(REPORT).display()).into());
     }
     // Fresh identifiers must differ from those of any earlier replay too.
     let seed = crate::process::entropy()?;
@@ -74,7 +81,7 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
             (_, Some(_))
                 if credentials.is_empty() && fault.steps.iter().any(|step| needs_credentials(&replayer, step)) =>
             {
-                Verdict::Unknown("it needs credentials; give --auth or -H".into())
+                Verdict::Unknown("it needs credentials; give --auth, -H or --auth-file".into())
             }
             _ if !credentials.has_other_user()
                 && fault.steps.iter().any(|step| step.case.credentials == Credentials::OtherUser) =>
@@ -84,7 +91,8 @@ pub fn replay(given: &Replay, process: &Process) -> Result<Exit, Refusal> {
             _ => replayer.finding(&mut generator, fault),
         }
     };
-    Ok(tell(wanted.into_iter(), verdict))
+    let exit = tell(wanted.into_iter(), verdict);
+    Ok(if exit == Exit::Clean { Exit::NothingTested.when(replayer.sent > 0 && replayer.answered == 0) } else { exit })
 }
 
 /// Credentials that went with every request may not have been needed, but where the document asks for them they were.
@@ -119,14 +127,17 @@ fn tell<'a>(faults: impl Iterator<Item = &'a Fault>, mut verdict: impl FnMut(&Fa
         .map(|(count, word)| format!("{count} {word}"))
         .collect();
     console::line(&format!("{}: {}", plural(counts.iter().sum::<u64>(), "finding"), said.join(", ")));
+    if counts[2] > 0 {
+        console::note("an unknown finding may still be there, and the exit code doesn't count it");
+    }
     exit
 }
 
 fn everything(store: &Stored, mut replayer: Replayer<'_>, findings: &[Fault]) -> Result<Exit, Refusal> {
-    let (mut shown, mut answered, mut alike, mut let_in) = (std::collections::HashSet::new(), 0_u64, 0_u64, false);
+    let (mut shown, mut alike, mut let_in) = (std::collections::HashSet::new(), 0_u64, false);
     store.each(true, |stored| {
         let Some(answer) = replayer.again(&stored) else { return };
-        answered += u64::from(answer.interaction.response.is_some());
+
         alike += u64::from(answer.interaction.status() == stored.status());
         let_in |= answer.interaction.accepted();
         shown.extend(answer.findings);
@@ -145,5 +156,5 @@ fn everything(store: &Stored, mut replayer: Replayer<'_>, findings: &[Fault]) ->
         }
         false => Verdict::Unknown("it didn't show; replay it without --all to be sure".into()),
     };
-    Ok(tell(findings.iter(), verdict).max(Exit::NothingTested.when(answered == 0)))
+    Ok(tell(findings.iter(), verdict).max(Exit::NothingTested.when(replayer.answered == 0)))
 }

@@ -150,10 +150,15 @@ fn announce(inputs: &Inputs, base: &Base, budget: Duration) {
     console::line(&format!("Testing {} at {}: {operations}, {budget:?}, seed {}", api.title, base.url(), inputs.seed));
     inputs.notices.iter().take(NOTICES_SHOWN).for_each(|notice| console::note(notice));
     if !api.notices.is_empty() || !inputs.skipped.is_empty() {
-        let (skipped, mended) = (plural(inputs.skipped.len(), "operation"), plural(api.notices.len(), "other part"));
-        console::note(&format!(
-            "{skipped} and {mended} of the document can't be used as written; `restest check` lists them"
-        ));
+        let counts = [
+            (inputs.skipped.len(), "operation", "skipped"),
+            (api.notices.len(), "part", "of the document mended or dropped"),
+        ];
+        let said = counts
+            .iter()
+            .filter(|(count, ..)| *count > 0)
+            .map(|(count, noun, what)| format!("{} {what}", plural(*count, noun)));
+        console::note(&format!("{}; `restest check` says why", said.collect::<Vec<_>>().join(", ")));
     }
 }
 

@@ -17,6 +17,8 @@ pub fn lines_of(text: &str, pointers: &[&str]) -> Vec<Option<usize>> {
     let mut wanted: HashMap<&str, Option<usize>> =
         pointers.iter().flat_map(|p| lineage(p)).map(|p| (p, None)).collect();
     let (mut here, mut levels) = (String::new(), Vec::<Level>::new());
+    // JSON may hold characters that YAML doesn't allow.
+    let text = &text.replace(|c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'), "?");
     for (event, span) in yaml::events(text).map_while(Result::ok) {
         let (key, opens) = match &event {
             Event::Scalar { value, .. } => (value.as_ref(), None),

@@ -40,6 +40,10 @@ impl Memory {
         if let Some(way) = drawn.way {
             self.things.guesses.insert(drawn.address.key(), way);
         }
+        // A list may have shown the thing last, but a finding's steps need the request that made it.
+        let maker =
+            drawn.address.parts.last().and_then(|last| self.things.own.get(identifier_keys(&[], &last.value).next()?));
+        let seen_in = maker.copied().unwrap_or(drawn.interaction);
         let parameters = &self.api.operations[operation].parameters;
         let mut values = drawn
             .address
@@ -49,7 +53,7 @@ impl Memory {
             .map(|(part, p)| (p.place.clone(), self.api.schemas[p.schema].types.coerce(part.value)));
         let (_, value) = values.nth(position)?;
         let row = values.take((count - position - 1).saturating_sub(usize::from(may_create))).collect();
-        Some(Suggestion::new(value).with_row(row).seen_in(drawn.interaction))
+        Some(Suggestion::new(value).with_row(row).seen_in(seen_in))
     }
 
     fn draw(&self, operation: usize, length: usize, start: &Address, random: &mut dyn Random) -> Option<Drawn> {
@@ -196,7 +200,7 @@ impl Memory {
         }
     }
 
-    fn has_any(&self, set: &Recent<()>, address: &Address) -> bool {
+    fn has_any<T>(&self, set: &Recent<T>, address: &Address) -> bool {
         address.parts.iter().any(|part| {
             identifier_keys(&self.resources.kinds[part.kind].nouns, &part.value).any(|key| set.get(key).is_some())
         })
@@ -247,7 +251,7 @@ impl Memory {
     }
 
     /// Whether a reply has already shown a thing of this kind that goes by this identifier.
-    pub fn has_seen(&self, kind: usize, identifier: &Value) -> bool {
+    fn has_seen(&self, kind: usize, identifier: &Value) -> bool {
         self.records.called(&self.resources.kinds[kind].nouns, &text_of(identifier)).next().is_some()
     }
 

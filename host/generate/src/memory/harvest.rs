@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use restest_document::schema::SchemaId;
 use restest_document::{Api, Operation};
-use restest_plugin_api::{HIDDEN, Interaction, Location, Value};
+use restest_plugin_api::{HIDDEN, Interaction, Location, Origin, Value};
 
 use super::leads::area_pool;
 use super::records::{Record, identifier_weight};
@@ -86,9 +86,9 @@ impl Memory {
         let made = creates.then(|| sent.clone());
         let mut harvest = Harvest { interaction, scope: Rc::new(address), base, records_left: MOST_RECORDS, made };
         if let Some(path) = location_path(interaction) {
-            self.follow_address(path, &harvest, creates, due);
+            self.follow_address(path, &harvest, creates && status != Some(200), due);
         }
-        self.follow_links(declared, interaction, creates);
+        self.follow_links(declared, interaction, creates && status != Some(200));
         if let Some(reply) = interaction.json() {
             self.walk(reply, success_schema(declared), &nouns, 0, &mut harvest);
         }
@@ -100,26 +100,40 @@ impl Memory {
 
     /// Notes the names that the run invented for something, which make it the run's own.
     fn claim(&mut self, operation: &Operation, interaction: &Interaction, address: &Address, sent: &[(String, Value)]) {
-        let is_new =
-            |place: &str| interaction.case.origins.get(place).is_some_and(|origin| origin.interaction.is_none());
+        let invented =
+            || interaction.case.origins.iter().filter(|(_, origin)| is_invented(origin)).map(|(place, _)| place);
         let named = address.parts.last().zip(operation.parameters.get(address.parts.len().wrapping_sub(1)));
-        if let Some((last, parameter)) = named.filter(|_| operation.template.ends_in_gap()) {
-            self.things.own.insert(last.key, ());
+        if let Some((last, parameter)) = named.filter(|_| operation.template.ends_in_gap())
+            && invented().any(|place| *place == parameter.place)
+        {
             identifier_keys(&[], &last.value)
-                .filter(|_| is_new(&parameter.place))
-                .for_each(|key| self.things.own.insert(key, ()));
+                .chain([last.key])
+                .for_each(|key| self.things.own.insert(key, interaction.id));
         }
         let has_digit = |value: &Value| value.as_str().is_some_and(|text| text.ends_with(|c: char| c.is_ascii_digit()));
-        let borrowed: Vec<String> = interaction
-            .case
-            .origins
-            .iter()
-            .filter(|(_, origin)| origin.interaction.is_some())
-            .filter_map(|(place, _)| place.rsplit('.').next().map(key))
-            .collect();
-        for (_, value) in sent.iter().filter(|(name, value)| has_digit(value) && !borrowed.contains(name)) {
-            identifier_keys(&[], value).for_each(|key| self.things.own.insert(key, ()));
+        let names: Vec<String> = invented().filter_map(|place| place.rsplit('.').next().map(key)).collect();
+        for (_, value) in sent.iter().filter(|(name, value)| has_digit(value) && names.contains(name)) {
+            identifier_keys(&[], value).for_each(|key| self.things.own.insert(key, interaction.id));
         }
+    }
+
+    /// Whether the identifier in a POST's reply is of something that it made. An action or an upsert also answers with
+    /// the thing that it was about.
+    pub fn is_new(&self, nouns: &[String], identifier: &Value, creation: &Interaction) -> bool {
+        let (text, case) = (restest_wire::text_of(identifier), &creation.case);
+        let was_given = |(place, value): (&str, &Value)| {
+            restest_wire::text_of(value) == text && case.origins.get(place).is_none_or(|origin| !is_invented(origin))
+        };
+        let body = case.body.iter().flat_map(|body| body.value.as_object()).flatten();
+        let mut naming =
+            body.filter(|(name, _)| is_identifier(&key(name))).map(|(name, value)| (format!("body.{name}"), value));
+        let last_gap = case.parameters.iter().rfind(|p| p.location == Location::Path);
+        let is_created = creation.status() != Some(200);
+        // A child may well have its parent's number.
+        let is_parent = is_created && !case.operation.ends_with('}');
+        !naming.any(|(place, value)| was_given((&place, value)))
+            && (is_parent || !last_gap.is_some_and(|gap| was_given((&gap.name, &gap.value))))
+            && (is_created || self.records.called(nouns, &text).next().is_none())
     }
 
     fn add_thing(&mut self, address: &Address, count: usize, interaction: u64, operation: Option<usize>, due: f64) {
@@ -176,10 +190,9 @@ impl Memory {
         (1..=address.parts.len()).for_each(|count| self.add_thing(&address, count, interaction, None, due));
         if let Some(last) = address.parts.last().filter(|_| is_own) {
             identifier_keys(&self.resources.kinds[last.kind].nouns, &last.value)
-                .for_each(|key| self.things.own.insert(key, ()));
+                .for_each(|key| self.things.own.insert(key, interaction));
         }
     }
-
     fn follow_links(&mut self, operation: &Operation, interaction: &Interaction, is_own: bool) {
         let api = self.api.clone();
         for link in
@@ -266,8 +279,8 @@ impl Memory {
             {
                 self.follow_address(path, harvest, false, due);
             }
-            if made.is_some() && identifies(name) {
-                identifier_keys(nouns, value).for_each(|key| self.things.own.insert(key, ()));
+            if made.is_some() && identifies(name) && self.is_new(nouns, value, harvest.interaction) {
+                identifier_keys(nouns, value).for_each(|key| self.things.own.insert(key, harvest.interaction.id));
             }
         }
         let unechoed: Vec<_> =
@@ -312,6 +325,12 @@ impl Memory {
             identifier_keys(&nouns, value).filter(|_| !is_known).for_each(|key| self.things.shunned.insert(key, ()));
         }
     }
+}
+
+/// Any other value may name something that was there before the run.
+pub fn is_invented(origin: &Origin) -> bool {
+    origin.interaction.is_none()
+        && (["random", "learned", "awkward"].contains(&&*origin.source) || origin.source.starts_with("operator:"))
 }
 
 fn is_useful(value: &Value) -> bool {
@@ -395,10 +414,14 @@ pub fn identifier_in(api: &Api, item: &Operation, creation: &Interaction) -> Opt
         &["name", "slug", "username", "key", "id"]
     };
     let located = located.and_then(|text| fitting(&text.into()));
-    stated
-        .or(located)
-        .map(|sure| (sure, true))
-        .or_else(|| guesses.iter().find_map(|name| named(name)).map(|guess| (guess, false)))
+    stated.or(located).map(|sure| (sure, true)).or_else(|| {
+        guesses
+            .iter()
+            .find_map(|name| {
+                named(name).filter(|value| value.is_string() || !["name", "slug", "username"].contains(name))
+            })
+            .map(|guess| (guess, false))
+    })
 }
 
 /// A link's runtime expression, or its constant.

@@ -45,6 +45,8 @@ pub struct Identity {
 struct Risk {
     /// The path is the caller's own, as `/users/me` is.
     is_self: bool,
+    /// It ends the caller's session, even if it is a GET.
+    signs_out: bool,
     /// The position of the last gap, if it names a person.
     person: Option<usize>,
     /// Success locks that person out, whatever is sent.
@@ -63,7 +65,13 @@ fn risk(operation: &Operation) -> Risk {
     let text =
         |segment: &Vec<Piece>| if let [Piece::Text(text)] = &segment[..] { Some(text.to_lowercase()) } else { None };
     let is_one_of = |list: &[&str], text: &str| words(text).iter().any(|word| list.contains(&word.as_str()));
-    let stands_for_caller = |text: String| is_one_of(&SELF, &text) || ["user", "account", "profile"].contains(&&*text);
+    // There is a current cart or job too.
+    let is_about_people =
+        segments.iter().filter_map(text).any(|text| is_one_of(&PEOPLE, &text) || key(&text) == "session");
+    let stands_for_caller = |text: String| {
+        (is_one_of(&SELF, &text) && (is_about_people || text != "current"))
+            || ["user", "account", "profile"].contains(&&*text)
+    };
     let last_gap = segments.iter().rposition(|segment| text(segment).is_none());
     let anchor = last_gap.or_else(|| segments.iter().rposition(|segment| text(segment).is_some_and(stands_for_caller)));
     let tail: Vec<String> = segments[anchor.map_or(0, |at| at + 1)..].iter().filter_map(text).collect();
@@ -75,8 +83,10 @@ fn risk(operation: &Operation) -> Risk {
     let is_deletion = operation.method == "DELETE";
     let is_itself = anchor.is_some() && tail.is_empty();
     let signs_out = says(&["logout", "signout", "logoff"]) || (is_deletion && says(&["session"]));
-    let changes_password = says(&["password", "passwd"]) && !says(&["reset", "forgot"]);
+    let changes_password = says(&["password", "passwd"])
+        && (says(&["change", "update", "set"]) || tail.last().is_some_and(|last| last == "password"));
     Risk {
+        signs_out: signs_out && last_gap.is_none(),
         is_self: last_gap.is_none() && (anchor.is_some() || signs_out || changes_password),
         person: names_person.then(|| operation.template.gaps().count() - 1),
         locks: (says(&LOCKING) && (tail.len() == 1 || anchor.is_none()))
@@ -114,7 +124,9 @@ impl Guard {
     }
 
     pub fn could_lock_out(&self, operation: usize, declared: &Operation, case: &Case) -> bool {
-        let Some(risk) = self.risks.get(operation).filter(|_| !declared.is_safe()) else { return false };
+        let Some(risk) = self.risks.get(operation).filter(|risk| risk.signs_out || !declared.is_safe()) else {
+            return false;
+        };
         let Identity { names, has_credentials } = &self.identity;
         if names.is_empty() && !has_credentials {
             return false;

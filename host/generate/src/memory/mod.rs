@@ -18,7 +18,7 @@ use std::sync::Arc;
 use restest_document::Api;
 use restest_plugin_api::{Event, Intent, Interaction, Listener, Purpose};
 
-pub use harvest::{identifier_in, location_path};
+pub use harvest::{identifier_in, is_invented, location_path};
 pub use identity::Identity;
 pub use leads::referred_nouns;
 pub use resources::Role;

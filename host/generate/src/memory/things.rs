@@ -103,8 +103,8 @@ pub struct Things {
     ever: Vec<u64>,
     /// Addresses that are gone, with the interaction that showed it.
     gone: Recent<u64>,
-    /// Identifiers that this run made.
-    pub own: Recent<()>,
+    /// Identifiers that this run made, with the interaction that made each.
+    pub own: Recent<u64>,
     /// Identifiers that ordinary requests must leave alone.
     pub shunned: Recent<()>,
     /// The way in which each untried address was guessed.

@@ -36,7 +36,7 @@ pub fn empty_body(operation: &Operation, case: &Case) -> Vec<Edit> {
     Vec::from_iter(
         json_body(case)
             .filter(|_| is_required)
-            .map(|_| violation(Action::Raw(String::new()), "empty, though required", false)),
+            .map(|_| violation(Action::Raw(String::new()), "required and empty", false)),
     )
 }
 

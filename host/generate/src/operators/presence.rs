@@ -15,7 +15,7 @@ pub fn drop_required(site: &Site<'_>, _: &mut dyn Random) -> Vec<Edit> {
     {
         return vec![];
     }
-    let mut edit = site.edit(Action::Remove, Intent::RefusalExpected, "left out, though required");
+    let mut edit = site.edit(Action::Remove, Intent::RefusalExpected, "required and left out");
     // The document itself says what its absence means.
     edit.harmless = site.shape.default.is_some() || site.shape.accepts(&Value::Null) && !site.shape.untyped;
     vec![edit]
@@ -75,7 +75,7 @@ pub fn break_a_dependency(site: &Site<'_>, _: &mut dyn Random) -> Vec<Edit> {
         for (name, needs) in listed.chain(by_schema).filter(|(name, _)| members.contains_key(*name)) {
             for needed in needs.iter().filter(|needed| members.contains_key(*needed)) {
                 let mut edit =
-                    site.edit(Action::Remove, Intent::RefusalExpected, format!("left out, though `{name}` needs it"));
+                    site.edit(Action::Remove, Intent::RefusalExpected, format!("needed by `{name}` and left out"));
                 (edit.place, edit.pointer) = (format!("{}.{needed}", site.place), Some(child(site.pointer, needed)));
                 edits.push(edit);
             }

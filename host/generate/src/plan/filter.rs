@@ -88,6 +88,7 @@ impl Pattern {
             }
             _ if text.starts_with('/') => format!("* {text}"),
             _ if METHODS.contains(&text) => format!("{text} *"),
+
             _ => text.to_owned(),
         };
         let expression = regex::escape(&glob).replace(r"\*", ".*").replace(r"\?", ".");

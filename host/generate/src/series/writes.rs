@@ -57,7 +57,7 @@ async fn refused_write(session: &mut Session) -> Option<()> {
         let usable = edits
             .into_iter()
             .filter(|edit| !edit.harmless && in_body(&edit.place) && edit.action != Action::Set(Value::Null));
-        broken.extend(usable.filter_map(|edit| apply(&builder, operation, &valid, &named, edit)));
+        broken.extend(usable.filter_map(|edit| apply(&builder, operation, &valid, &named, edit, false)));
     }
     let mut update = session.random().pick(&broken)?.clone();
     // No accepted request stands beside this one, so its acceptance could not be confirmed.

@@ -88,7 +88,7 @@ impl ReplySchema {
             _ if self.0.schemas.is_file(schema) => Ok(vec![]),
             (MediaKind::Json, Some(value)) => Ok(self.violations(schema, value, &format!("the {status} reply"))),
             (MediaKind::Json, None) if response.body.is_truncated() => {
-                unjudged("the body is longer than engine.maxRetainedResponseBytes")
+                unjudged("the body is longer than engine.maxRetainedResponseBytes, or doesn't decompress")
             }
             (MediaKind::Json, None) if text.contains(HIDDEN) => {
                 unjudged("hiding a credential left the body unreadable")

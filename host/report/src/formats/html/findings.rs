@@ -102,11 +102,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     writeln!(out, r#"<output aria-live="polite"></output></div>"#)?;
+    let first_of_its_kind = |fault: &Fault| report.findings.iter().position(|other| other.kind == fault.kind);
     let mut kinds: BTreeMap<_, Vec<&Fault>> = BTreeMap::new();
-    report
-        .findings
-        .iter()
-        .for_each(|fault| kinds.entry((fault.known, fault.severity, fault.code, &fault.kind)).or_default().push(fault));
+    report.findings.iter().for_each(|fault| {
+        kinds.entry((fault.known, fault.severity, first_of_its_kind(fault), &fault.kind)).or_default().push(fault)
+    });
 
     for ((known, severity, _, kind), faults) in kinds {
         let open = if report.findings.len() <= MOST_TO_START_OPEN && !known { " open" } else { "" };

@@ -51,7 +51,7 @@ fn header(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     )?;
     writeln!(out, r#"<h1 class="{class}">{headline} <small>{rest}</small></h1>"#)?;
     let denied = (totals.denied * 2 > totals.requests)
-        .then(|| "Most replies were 401 or 403, so little was tested. Give credentials with --auth or -H.".into());
+        .then(|| "Most replies were 401 or 403, so little was tested. Check the credentials.".into());
     let cut_short = report.cut_short.then(|| "A signal stopped the run before its budget.".into());
     for alert in [report.ending.clone(), denied, cut_short].iter().flatten() {
         writeln!(out, r#"<p class="alert">{}</p>"#, escaped(alert))?;

@@ -14,8 +14,8 @@ use crate::{OperationSummary, Report};
 const STATES: [(&str, &str); 4] = [
     ("clean", "reached, no finding"),
     ("warning", "reached, with warnings"),
-    ("error", "has errors"),
-    ("unreached", "not reached"),
+    ("error", "with errors"),
+    ("unreached", "not reached, no error"),
 ];
 
 /// Operations by the first segment of their paths that they don't all share.

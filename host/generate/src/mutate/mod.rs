@@ -1,16 +1,17 @@
 //! Remembers accepted cases, and makes mutants of them: one change each, every untried one before any repeat.
 
+mod apply;
+
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use restest_document::Operation;
-use restest_plugin_api::{
-    Action, Case, Change, Edit, Intent, Interaction, Location, Operator, Origin, Parameter, Purpose, Random, Value,
-};
-use restest_wire::place::{Place, Root, after};
-use restest_wire::reread::broken_keyword;
+use restest_document::SchemeKind;
+use restest_plugin_api::{Action, Case, Edit, Intent, Interaction, Location, Operator, Purpose, Random};
+use restest_wire::place::{Place, Root};
+
+pub use apply::apply;
 
 use crate::build::{Builder, Order};
 use crate::freshen::{freshen, is_conflict};
@@ -20,6 +21,7 @@ use crate::sources::Recipe;
 const MOST_BASES: usize = 3;
 /// Some of a large operation's changes wait for a later, fresher base.
 const MOST_QUEUED: usize = 48;
+const MOST_BREAKING: usize = 48;
 const MOST_TRIED: usize = 20_000;
 const MOST_BASE_BYTES: usize = 64 << 10;
 
@@ -35,6 +37,7 @@ struct Queued {
     operator: usize,
     edit: Edit,
     key: u64,
+    is_borrowed: bool,
 }
 
 #[derive(Default)]
@@ -49,12 +52,16 @@ struct State {
     waiting: Vec<(usize, Arc<Interaction>)>,
     rounds: u32,
     must_be_unique: bool,
+    /// How many of the changes that broke other operations it has been offered.
+    borrowed: usize,
 }
 
 pub struct Mutator {
     builder: Rc<Builder>,
     operators: Vec<NamedOperator>,
     states: Vec<State>,
+    /// Changes that got a 5xx, with their operator. Operations share code, so each of the others gets them first.
+    breaking: Vec<(usize, Edit)>,
     overridden: Vec<(Location, String)>,
 }
 
@@ -62,6 +69,7 @@ impl Mutator {
     pub fn new(builder: Rc<Builder>, operators: Vec<NamedOperator>, overridden: Vec<(Location, String)>) -> Self {
         Self {
             states: builder.api.operations.iter().map(|_| State::default()).collect(),
+            breaking: vec![],
             builder,
             operators,
             overridden,
@@ -78,6 +86,9 @@ impl Mutator {
     }
 
     pub fn hear(&mut self, operation: usize, interaction: &Arc<Interaction>) {
+        if matches!(interaction.status(), Some(500 | 502)) && interaction.purpose == Purpose::Test {
+            self.note_breaking(operation, &interaction.case);
+        }
         let (state, case) = (&mut self.states[operation], &interaction.case);
         if interaction.purpose != Purpose::Test || case.series.is_some() {
             return;
@@ -112,6 +123,41 @@ impl Mutator {
         }
     }
 
+    fn note_breaking(&mut self, operation: usize, case: &Case) -> Option<()> {
+        let change =
+            case.change.as_ref().filter(|_| self.breaking.len() < MOST_BREAKING && self.has_base(operation))?;
+        let operator = self.operators.iter().position(|named| named.name == change.operator && !named.is_plugin)?;
+        let root = Root::of(&self.builder.api.operations[operation], &change.place)
+            .filter(|root| root.location != Location::Path)?;
+        let action = match (change.keyword.as_deref(), case.body.as_ref()) {
+            (Some("content"), Some(body)) => Action::Label(body.labelled.clone()?),
+            (_, Some(body)) if body.raw.is_some() => return None,
+            _ => Action::Set(root.get(case)?.pointer(&change.pointer)?.clone()),
+        };
+        // Elsewhere the same value may be valid, or the same label true.
+        let edit = Edit::new(&change.place, action, Intent::Unknown, &change.description);
+        let alike = self.breaking.iter().filter(|(_, known)| known.place == edit.place);
+        if alike.clone().count() < 6 && alike.clone().all(|(_, known)| known.action != edit.action) {
+            self.breaking.push((operator, edit));
+        }
+        Some(())
+    }
+
+    /// The next change that broke another operation and has a place in this one.
+    fn borrowed(&mut self, operation: usize, recipe: &Recipe, random: &mut dyn Random) -> Option<Case> {
+        let base = self.states[operation].bases.last()?.clone();
+        while let Some((operator, edit)) = self.breaking.get(self.states[operation].borrowed).cloned() {
+            self.states[operation].borrowed += 1;
+            let has_place =
+                Place::parse(&self.builder.api, &self.builder.api.operations[operation], &edit.place).is_ok();
+            let queued = Queued { base: base.clone(), operator, edit, key: 0, is_borrowed: true };
+            if let Some(case) = has_place.then(|| self.mutant(operation, queued, recipe, random)).flatten() {
+                return Some(case);
+            }
+        }
+        None
+    }
+
     pub fn add_base(&mut self, operation: usize, base: Arc<Interaction>) {
         let bases = &mut self.states[operation].bases;
         if base.request.body.as_ref().is_none_or(|body| body.len() <= MOST_BASE_BYTES) {
@@ -122,6 +168,9 @@ impl Mutator {
 
     pub fn next(&mut self, operation: usize, recipe: &Recipe, random: &mut dyn Random) -> Option<Case> {
         self.drop_stale_bases(operation);
+        if let Some(case) = self.borrowed(operation, recipe, random) {
+            return Some(case);
+        }
         for (operator, base) in std::mem::take(&mut self.states[operation].waiting) {
             self.propose(operation, operator, &base, random);
         }
@@ -184,6 +233,12 @@ impl Mutator {
         let Some(edits) = named.operator.mutate(&base.case, random) else {
             return state.waiting.push((operator, base.clone()));
         };
+        // A client certificate goes with every request, and may be all that the operation asks for.
+        let api = &self.builder.api;
+        let is_keyless =
+            |name: &String| api.security_schemes.iter().any(|s| s.name == *name && s.kind == SchemeKind::Other);
+        let takes_a_certificate =
+            || api.operations[operation].security.iter().any(|names| names.iter().all(is_keyless));
         for (position, edit) in edits.into_iter().enumerate() {
             // A plugin may give several changes one description.
             let key = key(&named.name, &edit.place, &edit.description).wrapping_add(if named.is_plugin {
@@ -191,10 +246,10 @@ impl Mutator {
             } else {
                 0
             });
-            let lacks_credentials =
-                matches!(edit.action, Action::Credentials(_)) && base.request.credentials.is_empty();
+            let lacks_credentials = matches!(edit.action, Action::Credentials(_))
+                && (base.request.credentials.is_empty() || takes_a_certificate());
             if !state.tried.contains(&key) && !state.spent.contains(&key) && !lacks_credentials {
-                state.queue.push(Queued { base: base.clone(), operator, edit, key });
+                state.queue.push(Queued { base: base.clone(), operator, edit, key, is_borrowed: false });
             }
         }
     }
@@ -217,7 +272,8 @@ impl Mutator {
         if changed.is_some_and(is_overridden) {
             return None;
         }
-        let mut case = apply(&self.builder, declared, &queued.base, named, queued.edit)?;
+        let may_be_invalid = queued.is_borrowed || named.name == "awkwardValue";
+        let mut case = apply(&self.builder, declared, &queued.base, named, queued.edit, may_be_invalid)?;
         case.strategy = recipe.name.clone();
         // The base deleted its subject, so the mutant needs one that is still there.
         if declared.method == "DELETE" && !changes_the_path {
@@ -243,74 +299,4 @@ impl Mutator {
 
 fn key(operator: &str, place: &str, description: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one((operator, place, description))
-}
-
-/// The base with one edit made, if the edit's intent is true of the bytes that would be sent.
-pub fn apply(
-    builder: &Builder,
-    operation: &Operation,
-    base: &Interaction,
-    named: &NamedOperator,
-    edit: Edit,
-) -> Option<Case> {
-    let api = &builder.api;
-    let mut case = base.case.clone();
-    let mut change = Change::default();
-    (change.operator, change.of, change.harmless) = (named.name.clone(), Some(base.id), edit.harmless);
-    (change.place, change.description, change.inside, case.intent) =
-        (edit.place, edit.description, edit.inside, edit.intent);
-    match edit.action {
-        Action::Credentials(credentials) => case.credentials = credentials,
-        Action::Label(label) => (case.body.as_mut()?.labelled, change.keyword) = (Some(label), Some("content".into())),
-        Action::Raw(text) => {
-            let body = case.body.as_mut()?;
-            // Where `{}` would do, no body at all says the same.
-            let media = operation.media(&body.media_type)?;
-            change.harmless |= text.is_empty() && api.schemas.accepts(media.schema, &Value::Object(Default::default()));
-            change.keyword = Some(if text.is_empty() { "required" } else { "syntax" }.into());
-            body.raw = Some(text);
-        }
-        action => {
-            let root = Root::of(operation, &change.place)?;
-            change.pointer = edit
-                .pointer
-                .or_else(|| Place::parse(api, operation, &change.place).ok().map(|place| place.pointer()))?;
-            change_value(&mut case, &root, &change, action, named)?;
-            let broken = broken_keyword(api, operation, &case, &root);
-            let was_valid = || broken_keyword(api, operation, &base.case, &root).is_none();
-            match (case.intent, broken) {
-                (Intent::RefusalExpected, _) if named.is_plugin => {}
-                (Intent::RefusalExpected, Some(_)) if was_valid() => {}
-                (Intent::RefusalExpected, _) => return None,
-                (Intent::Acceptable, Some(_)) if named.is_plugin => case.intent = Intent::Unknown,
-                (_, Some(_)) if !named.is_plugin && named.name != "awkwardValue" => return None,
-                _ => {}
-            }
-            change.keyword = broken.filter(|_| case.intent == Intent::RefusalExpected).map(Into::into);
-        }
-    }
-    case.change = Some(change);
-    Some(case)
-}
-
-fn change_value(case: &mut Case, root: &Root, change: &Change, action: Action, named: &NamedOperator) -> Option<()> {
-    case.origins.retain(|place, _| after(place, &change.place).is_none());
-    match action {
-        Action::Set(value) => {
-            let is_same = root.get(case).and_then(|whole| whole.pointer(&change.pointer)) == Some(&value);
-            (!is_same && restest_wire::sendable(root.location, &value) && root.set(case, &change.pointer, value))
-                .then_some(())?;
-            let source =
-                if named.name == "awkwardValue" { "awkward".into() } else { format!("operator:{}", named.name) };
-            case.origins.insert(change.place.clone(), Origin::new(source, None));
-        }
-        Action::Remove => _ = root.remove(case, &change.pointer)?,
-        Action::Move(location) => {
-            let value = root.remove(case, "").filter(|value| restest_wire::sendable(location, value))?;
-            case.parameter(location, &root.name).is_none().then_some(())?;
-            case.parameters.push(Parameter::new(location, &root.name, value));
-        }
-        _ => return None,
-    }
-    Some(())
 }
