@@ -41,6 +41,10 @@ fn the_correct_twin_gives_no_finding() {
         let scratch = Scratch::new();
         let ran = scratch.restest(&format!("demo --correct --seed {seed} {ENOUGH}")).expect(0);
         assert_eq!(ran.findings(), [""; 0], "seed {seed}");
+        assert!(
+            list(&ran.report()["unconfirmed"]).iter().all(|one| one["count"].as_u64() < Some(4)),
+            "a suspicion was never settled"
+        );
         assert_eq!(
             ran.report()["totals"]["operationsReached"],
             43,

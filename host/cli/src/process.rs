@@ -27,8 +27,8 @@ pub struct Signals {
 impl Process {
     pub fn start() -> Result<Self, Refusal> {
         let began = Instant::now();
-        // One worker saturates most APIs; on a small machine more would only take cores from the API.
-        let workers = (std::thread::available_parallelism().map_or(1, usize::from) / 4).clamp(1, 4);
+        // A few workers saturate any API. With only one, a local API ends up sharing its core.
+        let workers = (std::thread::available_parallelism().map_or(1, usize::from) / 4).clamp(2, 4);
         let runtime =
             Builder::new_multi_thread().worker_threads(workers).thread_stack_size(8 << 20).enable_all().build()?;
         let signals = Arc::<Signals>::default();

@@ -156,7 +156,12 @@ impl Rerun {
         let (place, pointer, inside) = (change.place.clone(), change.pointer.clone(), change.inside.take()?);
         (change.description, change.of, control.id) = ("one step inside the limit".into(), None, stands_for);
         Root::of(self.builder.api.operation(&mutant.case.operation)?, &place)?.set(&mut control.case, &pointer, inside);
-        self.repeat(&control, purpose, false).await
+        let answer = self.repeat(&control, purpose, false).await?;
+        // Then the limit is not what is refused. As a trial, the control tells the judge so.
+        if matches!(answer.interaction.status(), Some(400 | 422)) {
+            self.repeat(&control, purpose, true).await;
+        }
+        Some(answer)
     }
 
     async fn repeat(&mut self, original: &Interaction, purpose: Purpose, is_last: bool) -> Option<Answer> {

@@ -9,6 +9,7 @@ use restest_plugin_api::{Content, Intent, Interaction, Purpose, Response};
 const HALF_BYTES: usize = 4 << 20;
 const CONTROLS_PER_OPERATION: usize = 4;
 const MOST_CONTROL_BYTES: usize = 128 << 10;
+const MOST_WAITING: usize = 128;
 const MOST_PARENTS: usize = 6;
 
 /// Forgets what was least recently used, half at a time.
@@ -50,6 +51,8 @@ pub struct History {
     created: Shelf,
     /// Those that later requests have drawn on, and the steps of series.
     used: Shelf,
+    /// The steps of series that are waiting for their subject to appear. A quick API turns the shelves over meanwhile.
+    waiting: VecDeque<Arc<Interaction>>,
     /// Each operation's latest acceptances, since a rare one may be mutated long after.
     accepted: HashMap<Arc<str>, VecDeque<Arc<Interaction>>>,
 }
@@ -76,6 +79,17 @@ impl History {
             latest.truncate(CONTROLS_PER_OPERATION - 1);
             latest.push_front(interaction.clone());
         }
+        if case.series.as_ref().is_some_and(|step| step.step == 2 && step.kind == "readBack")
+            && interaction.status() == Some(404)
+        {
+            let steps: Vec<_> = sources(interaction)
+                .filter_map(|id| self.get(id, &case.operation))
+                .chain([interaction])
+                .map(|step| abridged(step, 16 << 10).into())
+                .collect();
+            self.waiting.drain(..self.waiting.len().saturating_sub(MOST_WAITING));
+            self.waiting.extend(steps);
+        }
         // A built-in oracle rests only on series, controls and creations. Freeing the rest at once keeps the heap warm.
         let may_be_a_step = case.series.is_some()
             || interaction.purpose != Purpose::Test
@@ -95,11 +109,9 @@ impl History {
     }
 
     fn get(&self, id: u64, operation: &str) -> Option<&Arc<Interaction>> {
-        self.used
-            .get(id)
-            .or_else(|| self.recent.get(id))
-            .or_else(|| self.created.get(id))
-            .or_else(|| self.accepted.get(operation)?.iter().find(|known| known.id == id))
+        self.used.get(id).or_else(|| self.recent.get(id)).or_else(|| self.created.get(id)).or_else(|| {
+            self.accepted.get(operation).into_iter().flatten().chain(&self.waiting).find(|known| known.id == id)
+        })
     }
 
     /// An interaction, after those that it rests on and the writes that made what any of them refer to.
