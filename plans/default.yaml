@@ -4,7 +4,7 @@ strategies:
   # Requests that are meant to work. They reach operations and make the things that others need.
   - name: nominal
     kind: nominal
-    share: 50
+    share: 55
     # Weights are a starting point: each place shifts them toward what the API accepts.
     adapt: true
     sources: &sources
@@ -37,5 +37,5 @@ strategies:
   # Awkward values everywhere at once.
   - name: fuzzing
     kind: fuzzing
-    share: 10
+    share: 5
     sources: *sources

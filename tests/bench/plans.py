@@ -12,6 +12,10 @@ DEFAULT = json.loads(json.dumps(yaml.safe_load((REPOSITORY / "plans/default.yaml
 KINDS = ["nominal", "mutation", "sequences", "fuzzing"]
 
 
+for strategy, share in zip(DEFAULT["strategies"], (50, 30, 10, 10), strict=True):
+    strategy["share"] = share
+
+
 def split(*shares):
     plan = copy.deepcopy(DEFAULT)
     for strategy, share in zip(plan["strategies"], shares, strict=True):

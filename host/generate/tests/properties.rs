@@ -209,10 +209,10 @@ fn the_default_plan_is_pinned() {
     assert_eq!(
         strategies,
         [
-            ("nominal", Kind::Nominal, 50, true),
+            ("nominal", Kind::Nominal, 55, true),
             ("mutation", Kind::Mutation, 30, true),
             ("sequences", Kind::Sequences, 10, true),
-            ("fuzzing", Kind::Fuzzing, 10, false)
+            ("fuzzing", Kind::Fuzzing, 5, false)
         ]
     );
     let sources = "[One(Enum), Group([(Example, 4), (Random, 4), (Observed, 25), (Lists, 30), (Default, 2), (Learned, 15), (Plugins, 20)])]";

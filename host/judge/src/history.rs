@@ -9,6 +9,7 @@ use restest_plugin_api::{Content, Intent, Interaction, Purpose, Response};
 const HALF_BYTES: usize = 4 << 20;
 const CONTROLS_PER_OPERATION: usize = 4;
 const MOST_CONTROL_BYTES: usize = 128 << 10;
+const MOST_REPLY_BYTES: usize = 32 << 10;
 const MOST_WAITING: usize = 128;
 const MOST_PARENTS: usize = 6;
 
@@ -85,7 +86,7 @@ impl History {
             let steps: Vec<_> = sources(interaction)
                 .filter_map(|id| self.get(id, &case.operation))
                 .chain([interaction])
-                .map(|step| abridged(step, 16 << 10).into())
+                .map(|step| abridged(step, MOST_REPLY_BYTES).into())
                 .collect();
             self.waiting.drain(..self.waiting.len().saturating_sub(MOST_WAITING));
             self.waiting.extend(steps);
@@ -100,7 +101,8 @@ impl History {
                 (Purpose::Test, _) => &mut self.recent,
                 _ => &mut self.used,
             };
-            shelf.put(interaction.clone());
+            let is_heavy = interaction.response.as_ref().is_some_and(|response| response.body.len() > MOST_REPLY_BYTES);
+            shelf.put(if is_heavy { abridged(interaction, MOST_REPLY_BYTES).into() } else { interaction.clone() });
         }
     }
 

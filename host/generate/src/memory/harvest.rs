@@ -2,16 +2,17 @@
 
 use std::rc::Rc;
 
+use restest_document::Operation;
 use restest_document::schema::SchemaId;
-use restest_document::{Api, Operation};
-use restest_plugin_api::{HIDDEN, Interaction, Location, Origin, Value};
+use restest_plugin_api::{HIDDEN, Interaction, Location, Value};
 
+use super::identifiers::{base_of, location_path, same_origin_path};
 use super::leads::area_pool;
 use super::records::{Record, identifier_weight};
 use super::resources::{add_new, schema_noun, success_schema};
 use super::things::{Address, identifier_keys};
 use super::{Memory, Role};
-use crate::words::{is_identifier, key, words};
+use crate::words::{is_identifier, key};
 
 const MOST_DEPTH: usize = 5;
 const MOST_RECORDS: usize = 60;
@@ -96,44 +97,6 @@ impl Memory {
         if !sent.is_empty() && (harvest.made.is_some() || !creates) {
             self.keep(sent, if creates { nouns.as_slice() } else { &[] }, &mut harvest);
         }
-    }
-
-    /// Notes the names that the run invented for something, which make it the run's own.
-    fn claim(&mut self, operation: &Operation, interaction: &Interaction, address: &Address, sent: &[(String, Value)]) {
-        let invented =
-            || interaction.case.origins.iter().filter(|(_, origin)| is_invented(origin)).map(|(place, _)| place);
-        let named = address.parts.last().zip(operation.parameters.get(address.parts.len().wrapping_sub(1)));
-        if let Some((last, parameter)) = named.filter(|_| operation.template.ends_in_gap())
-            && invented().any(|place| *place == parameter.place)
-        {
-            identifier_keys(&[], &last.value)
-                .chain([last.key])
-                .for_each(|key| self.things.own.insert(key, interaction.id));
-        }
-        let has_digit = |value: &Value| value.as_str().is_some_and(|text| text.ends_with(|c: char| c.is_ascii_digit()));
-        let names: Vec<String> = invented().filter_map(|place| place.rsplit('.').next().map(key)).collect();
-        for (_, value) in sent.iter().filter(|(name, value)| has_digit(value) && names.contains(name)) {
-            identifier_keys(&[], value).for_each(|key| self.things.own.insert(key, interaction.id));
-        }
-    }
-
-    /// Whether the identifier in a POST's reply is of something that it made. An action or an upsert also answers with
-    /// the thing that it was about.
-    pub fn is_new(&self, nouns: &[String], identifier: &Value, creation: &Interaction) -> bool {
-        let (text, case) = (restest_wire::text_of(identifier), &creation.case);
-        let was_given = |(place, value): (&str, &Value)| {
-            restest_wire::text_of(value) == text && case.origins.get(place).is_none_or(|origin| !is_invented(origin))
-        };
-        let body = case.body.iter().flat_map(|body| body.value.as_object()).flatten();
-        let mut naming =
-            body.filter(|(name, _)| is_identifier(&key(name))).map(|(name, value)| (format!("body.{name}"), value));
-        let last_gap = case.parameters.iter().rfind(|p| p.location == Location::Path);
-        let is_created = creation.status() != Some(200);
-        // A child may well have its parent's number.
-        let is_parent = is_created && !case.operation.ends_with('}');
-        !naming.any(|(place, value)| was_given((&place, value)))
-            && (is_parent || !last_gap.is_some_and(|gap| was_given((&gap.name, &gap.value))))
-            && (is_created || self.records.called(nouns, &text).next().is_none())
     }
 
     fn add_thing(&mut self, address: &Address, count: usize, interaction: u64, operation: Option<usize>, due: f64) {
@@ -327,13 +290,7 @@ impl Memory {
     }
 }
 
-/// Any other value may name something that was there before the run.
-pub fn is_invented(origin: &Origin) -> bool {
-    origin.interaction.is_none()
-        && (["random", "learned", "awkward"].contains(&&*origin.source) || origin.source.starts_with("operator:"))
-}
-
-fn is_useful(value: &Value) -> bool {
+pub(super) fn is_useful(value: &Value) -> bool {
     match value {
         Value::String(text) => !text.is_empty() && text.len() <= MOST_TEXT_BYTES && !text.contains(HIDDEN),
         other => other.is_number(),
@@ -371,57 +328,6 @@ pub(super) fn unwrapped(value: &Value) -> &Value {
         .or(only)
         .filter(|_| !identified)
         .map_or(value, |(_, inner)| inner)
-}
-
-fn base_of<'a>(operation: &Operation, interaction: &'a Interaction) -> &'a str {
-    let path = interaction.request.path();
-    path.rmatch_indices('/').nth(operation.template.segments.len() - 1).map_or("", |(end, _)| &path[..end])
-}
-
-fn same_origin_path<'a>(url: &'a str, interaction: &Interaction) -> Option<&'a str> {
-    if url.starts_with('/') && !url.starts_with("//") {
-        return Some(url);
-    }
-    let sent = &interaction.request.url;
-    let origin = &sent[..sent.match_indices('/').nth(2)?.0];
-    url.strip_prefix(origin).filter(|path| path.starts_with('/'))
-}
-
-/// The path and query of a reply's `Location`, unless it is on another origin.
-pub fn location_path(interaction: &Interaction) -> Option<&str> {
-    let response = interaction.response.as_ref()?;
-    same_origin_path(response.header("location").or(response.header("operation-location"))?, interaction)
-}
-
-/// The identifier that a creation's reply gives for the last gap of `item`, and whether it is beyond doubt.
-pub fn identifier_in(api: &Api, item: &Operation, creation: &Interaction) -> Option<(Value, bool)> {
-    let gap = item.parameters.iter().take_while(|p| p.location == Location::Path).last()?;
-    let fitting = |value: &Value| {
-        Some(api.schemas[gap.schema].types.coerce(value.clone()))
-            .filter(|v| is_useful(v) && api.schemas.accepts(gap.schema, v))
-    };
-    let base = base_of(api.operation(&creation.case.operation)?, creation);
-    let located = location_path(creation).and_then(|path| item.template.capture(path.strip_prefix(base)?)?.pop());
-    let parts = words(&gap.name);
-    let (whole, last) = (parts.concat(), parts.last()?);
-    let members = creation.json().and_then(|reply| unwrapped(reply).as_object());
-    let named =
-        |wanted: &str| members?.iter().find(|(name, _)| key(name) == wanted).and_then(|(_, value)| fitting(value));
-    let stated = named(&whole).or_else(|| named(last).filter(|_| is_identifier(last)));
-    let guesses: &[&str] = if last == "index" || last == "number" {
-        &["number", "index", "id"]
-    } else {
-        &["name", "slug", "username", "key", "id"]
-    };
-    let located = located.and_then(|text| fitting(&text.into()));
-    stated.or(located).map(|sure| (sure, true)).or_else(|| {
-        guesses
-            .iter()
-            .find_map(|name| {
-                named(name).filter(|value| value.is_string() || !["name", "slug", "username"].contains(name))
-            })
-            .map(|guess| (guess, false))
-    })
 }
 
 /// A link's runtime expression, or its constant.

@@ -4,8 +4,10 @@ mod addresses;
 mod bounded;
 mod experience;
 mod harvest;
+mod identifiers;
 mod identity;
 mod leads;
+mod ownership;
 mod records;
 mod references;
 mod resources;
@@ -18,9 +20,10 @@ use std::sync::Arc;
 use restest_document::Api;
 use restest_plugin_api::{Event, Intent, Interaction, Listener, Purpose};
 
-pub use harvest::{identifier_in, is_invented, location_path};
+pub use identifiers::{identifier_in, location_path};
 pub use identity::Identity;
 pub use leads::referred_nouns;
+pub use ownership::is_invented;
 pub use resources::Role;
 
 use crate::learn::Lessons;

@@ -1,0 +1,60 @@
+//! Tells what the run made from what was there before it. Only the first may be deleted.
+
+use restest_document::Operation;
+use restest_plugin_api::{Interaction, Location, Origin, Value};
+
+use super::Memory;
+use super::things::{Address, identifier_keys};
+use crate::words::{is_identifier, key};
+
+/// Any other value may name something that was there before the run.
+pub fn is_invented(origin: &Origin) -> bool {
+    origin.interaction.is_none()
+        && (["random", "learned", "awkward"].contains(&&*origin.source) || origin.source.starts_with("operator:"))
+}
+
+impl Memory {
+    /// Notes the names that the run invented for something, which make it the run's own.
+    pub(super) fn claim(
+        &mut self,
+        operation: &Operation,
+        interaction: &Interaction,
+        address: &Address,
+        sent: &[(String, Value)],
+    ) {
+        let invented =
+            || interaction.case.origins.iter().filter(|(_, origin)| is_invented(origin)).map(|(place, _)| place);
+        let named = address.parts.last().zip(operation.parameters.get(address.parts.len().wrapping_sub(1)));
+        if let Some((last, parameter)) = named.filter(|_| operation.template.ends_in_gap())
+            && invented().any(|place| *place == parameter.place)
+        {
+            identifier_keys(&[], &last.value)
+                .chain([last.key])
+                .for_each(|key| self.things.own.insert(key, interaction.id));
+        }
+        let has_digit = |value: &Value| value.as_str().is_some_and(|text| text.ends_with(|c: char| c.is_ascii_digit()));
+        let names: Vec<String> = invented().filter_map(|place| place.rsplit('.').next().map(key)).collect();
+        for (_, value) in sent.iter().filter(|(name, value)| has_digit(value) && names.contains(name)) {
+            identifier_keys(&[], value).for_each(|key| self.things.own.insert(key, interaction.id));
+        }
+    }
+
+    /// Whether the identifier in a POST's reply is of something that it made. An action or an upsert also answers with
+    /// the thing that it was about.
+    pub fn is_new(&self, nouns: &[String], identifier: &Value, creation: &Interaction) -> bool {
+        let (text, case) = (restest_wire::text_of(identifier), &creation.case);
+        let was_given = |(place, value): (&str, &Value)| {
+            restest_wire::text_of(value) == text && case.origins.get(place).is_none_or(|origin| !is_invented(origin))
+        };
+        let body = case.body.iter().flat_map(|body| body.value.as_object()).flatten();
+        let mut naming =
+            body.filter(|(name, _)| is_identifier(&key(name))).map(|(name, value)| (format!("body.{name}"), value));
+        let last_gap = case.parameters.iter().rfind(|p| p.location == Location::Path);
+        let is_created = creation.status() != Some(200);
+        // A child may well have its parent's number.
+        let is_parent = is_created && !case.operation.ends_with('}');
+        !naming.any(|(place, value)| was_given((&place, value)))
+            && (is_parent || !last_gap.is_some_and(|gap| was_given((&gap.name, &gap.value))))
+            && (is_created || self.records.called(nouns, &text).next().is_none())
+    }
+}
