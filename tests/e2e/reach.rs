@@ -68,7 +68,11 @@ fn a_creation_that_takes_a_while_is_waited_for_even_if_its_polling_address_is_wr
         });
         let paths = json!({"/videos": {"post": taking(json!([]))}, "/videos/{id}": {"get": item("id", "integer")}, "/jobs/{id}": {"get": item("id", "integer")}});
         let ran = Scratch::with(paths).run(&mock, 300, "");
-        assert!(!unreached(&ran).contains(&"GET /videos/{id}".into()) && ran.findings().is_empty(), "{polling}");
+        assert!(!unreached(&ran).contains(&"GET /videos/{id}".into()), "{polling}");
+        assert!(
+            ran.findings().iter().all(|finding| finding == "http-semantics GET /jobs/{id}"),
+            "a 201 to a GET, and no more"
+        );
     }
 }
 
@@ -124,7 +128,7 @@ fn cleanup_spares_what_an_action_or_an_upsert_only_answered_with() {
     let mock = Mock::start(|seen| match (seen.method.as_str(), seen.path()) {
         ("GET", _) => Reply::json(200, json!([{"id": "there-before"}])),
         ("POST", "/users/there-before/activate") => Reply::json(200, json!({"id": "there-before"})),
-        ("PUT", _) => Reply::status(201),
+        ("PUT", "/users/there-before") => Reply::status(201),
         _ => Reply::status(404),
     });
     let user = item("id", "string");

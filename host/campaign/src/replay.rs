@@ -59,6 +59,9 @@ impl Replayer<'_> {
         let has_less =
             fault.kind == "reply-off-schema" && last.as_ref().and_then(objects) < fault.steps.last().and_then(objects);
         match verdict.take() {
+            Some(Verdict::Fixed) if fault.confirmed == Some(false) => {
+                Verdict::Unknown("it didn't repeat during the run either".into())
+            }
             Some(Verdict::Fixed) if has_less => {
                 Verdict::Unknown("the reply no longer has the data that showed it".into())
             }

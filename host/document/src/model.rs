@@ -184,6 +184,9 @@ pub enum MediaKind {
 
 impl MediaKind {
     pub fn of(media_type: &str) -> Self {
+        if media_type == "application/json" {
+            return Self::Json;
+        }
         let essence = essence(media_type);
         let (family, subtype) = essence.split_once('/').unwrap_or(("", &essence));
         match (family, subtype.rsplit('+').next().unwrap_or_default()) {

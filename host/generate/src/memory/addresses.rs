@@ -40,10 +40,11 @@ impl Memory {
         if let Some(way) = drawn.way {
             self.things.guesses.insert(drawn.address.key(), way);
         }
-        // A list may have shown the thing last, but a finding's steps need the request that made it.
-        let maker =
-            drawn.address.parts.last().and_then(|last| self.things.own.get(identifier_keys(&[], &last.value).next()?));
-        let seen_in = maker.copied().unwrap_or(drawn.interaction);
+        // Under a parent, a number says too little about which thing is meant.
+        let nouns =
+            |kind: usize| if drawn.address.parts.len() == 1 { &self.resources.kinds[kind].nouns[..] } else { &[] };
+        let maker = drawn.address.parts.last().and_then(|last| self.maker_of(nouns(last.kind), &last.value));
+        let seen_in = maker.unwrap_or(drawn.interaction);
         let parameters = &self.api.operations[operation].parameters;
         let mut values = drawn
             .address

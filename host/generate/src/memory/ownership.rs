@@ -14,6 +14,11 @@ pub fn is_invented(origin: &Origin) -> bool {
 }
 
 impl Memory {
+    /// A list may have shown a thing last, but a finding's steps need the request that made it.
+    pub(super) fn maker_of(&self, nouns: &[String], identifier: &Value) -> Option<u64> {
+        identifier_keys(nouns, identifier).find_map(|key| self.things.own.get(key).copied())
+    }
+
     /// Notes the names that the run invented for something, which make it the run's own.
     pub(super) fn claim(
         &mut self,

@@ -130,7 +130,11 @@ impl Memory {
             let (_, value) = record.field(lead, fit, random)?;
             let is_shunned = identifier_keys(std::slice::from_ref(&lead.pool), value)
                 .any(|key| self.things.shunned.get(key).is_some());
-            (!is_shunned).then(|| Suggestion::new(shape.kind().coerce(value.clone())).seen_in(record.interaction))
+            let noun = lead.pool.strip_prefix('.').map_or(&*lead.pool, |field| field.trim_end_matches("id")).to_owned();
+            let maker = self.maker_of(&[noun], value).filter(|_| record.scope.parts.is_empty() || value.is_string());
+            (!is_shunned).then(|| {
+                Suggestion::new(shape.kind().coerce(value.clone())).seen_in(maker.unwrap_or(record.interaction))
+            })
         })
     }
 }
