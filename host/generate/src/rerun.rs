@@ -14,6 +14,7 @@ use crate::freshen::{freshen, is_conflict};
 use crate::memory::location_path;
 use crate::rng::Stream;
 use crate::script::{Answer, Port, Step};
+use crate::words::key;
 
 const MOST_PAIRS: usize = 200;
 
@@ -35,6 +36,9 @@ pub enum Verdict {
     Unknown(String),
 }
 
+/// The key of a name, and the value that it had and now has.
+type Renewed = (String, Value, Value);
+
 pub struct Rerun {
     pub builder: Rc<Builder>,
     pub port: Port,
@@ -43,7 +47,7 @@ pub struct Rerun {
     /// Unused series ids start here.
     pub next_series: u64,
     /// By the id of an original step: the id of its repetition, and each of its values that came out differently.
-    pub repeated: HashMap<u64, (u64, Vec<(Value, Value)>)>,
+    pub repeated: HashMap<u64, (u64, Vec<Renewed>)>,
     pub location: Option<String>,
 }
 
@@ -173,11 +177,12 @@ impl Rerun {
         }
         let sent = original.case.parameters.iter().zip(&again.case.parameters);
         pairs.extend(
-            sent.filter(|(old, new)| old.value != new.value).map(|(old, new)| (old.value.clone(), new.value.clone())),
+            sent.filter(|(old, new)| old.value != new.value)
+                .map(|(old, new)| (key(&old.name), old.value.clone(), new.value.clone())),
         );
         let last_segment =
             |interaction| location_path(interaction).and_then(|path| path.rsplit('/').next()).map(Value::from);
-        pairs.extend(last_segment(original).zip(last_segment(again)));
+        pairs.extend(last_segment(original).zip(last_segment(again)).map(|(old, new)| ("id".into(), old, new)));
         self.location = location_path(again).map(Into::into).or(self.location.take());
         self.repeated.insert(original.id, (again.id, pairs));
         Some(answer)
@@ -190,7 +195,7 @@ impl Rerun {
         purpose: Purpose,
         is_last: bool,
         may_freshen: bool,
-    ) -> Option<(Answer, Vec<(Value, Value)>)> {
+    ) -> Option<(Answer, Vec<Renewed>)> {
         let builder = self.builder.clone();
         let operation = builder.api.operation(&case.operation)?;
         let trial = is_last.then(|| self.inquiry.finding.clone());
@@ -212,7 +217,7 @@ impl Rerun {
         if let Some(change) = &mut case.change {
             change.freshened = freshened.iter().map(|(place, ..)| place.clone()).collect();
         }
-        changes.extend(freshened.into_iter().map(|(_, old, new)| (old, new)));
+        changes.extend(freshened.into_iter().map(|(place, old, new)| (last_name(&place), old, new)));
         Some((self.deliver(&case, purpose, &trial).await?, changes))
     }
 
@@ -245,7 +250,10 @@ impl Rerun {
                 .and_then(|origin| origin.interaction)
                 .or(creation.filter(|_| in_series));
             let Some((_, pairs)) = source.and_then(|id| self.repeated.get(&id)) else { continue };
-            if let Some((_, new)) = pairs.iter().find(|(old, _)| text_of(old) == text_of(spot.value)) {
+            // A book and its author may have had the same number.
+            let (wanted, alike) =
+                (last_name(&spot.place), pairs.iter().filter(|(_, old, _)| text_of(old) == text_of(spot.value)));
+            if let Some((.., new)) = alike.min_by_key(|(name, ..)| (*name != wanted, name != "id")) {
                 let new = if spot.value.is_string() {
                     text_of(new).into()
                 } else {
@@ -269,18 +277,26 @@ fn borrows_an_address(case: &Case) -> bool {
         .any(|p| p.location == Location::Path && case.origins.get(&p.name).is_some_and(|o| o.interaction.is_some()))
 }
 
-/// The scalars that differ between two replies, those nearest the top first.
-fn differences(old: &Value, new: &Value, pairs: &mut Vec<(Value, Value)>) {
-    let mut level = vec![(old, new)];
+fn last_name(place: &str) -> String {
+    key(place.rsplit('.').next().unwrap_or_default())
+}
+
+/// The ids in two replies, and the other scalars that differ, those nearest the top first.
+fn differences(old: &Value, new: &Value, pairs: &mut Vec<Renewed>) {
+    let mut level = vec![("", old, new)];
     while !level.is_empty() && pairs.len() < MOST_PAIRS {
         let mut next = vec![];
-        for pair in level {
-            match pair {
+        for (name, old, new) in level {
+            match (old, new) {
                 (Value::Object(old), Value::Object(new)) => {
-                    next.extend(old.iter().filter_map(|(key, old)| Some((old, new.get(key)?))))
+                    next.extend(old.iter().filter_map(|(name, old)| Some((name.as_str(), old, new.get(name)?))))
                 }
-                (Value::Array(old), Value::Array(new)) => next.extend(old.iter().zip(new).take(1)),
-                (old, new) if old != new && !new.is_null() => pairs.push((old.clone(), new.clone())),
+                (Value::Array(old), Value::Array(new)) => {
+                    next.extend(old.first().zip(new.first()).map(|(old, new)| (name, old, new)))
+                }
+                _ if (old != new || name == "id") && !new.is_null() => {
+                    pairs.push((key(name), old.clone(), new.clone()))
+                }
                 _ => {}
             }
         }

@@ -28,7 +28,16 @@ impl<'a> Draft<'a> {
         depth: usize,
     ) -> Option<Value> {
         let (provider, suggestion) = self.ask(Subject { field, shape, name, required })?;
-        let origin = Origin::new(provider.name.clone(), suggestion.interaction);
+        let may_hit = provider.source == Source::Random && suggestion.value.is_number();
+        let hit = || {
+            self.builder.memory.borrow().maker_hit_by(
+                self.order.operation,
+                name,
+                self.location == Location::Path,
+                &suggestion.value,
+            )
+        };
+        let origin = Origin::new(provider.name.clone(), if may_hit { hit() } else { suggestion.interaction });
         if !suggestion.row.is_empty() {
             self.rows.retain(|(place, ..)| suggestion.row.iter().all(|(named, _)| named != place));
             self.rows.extend(suggestion.row.into_iter().map(|(place, value)| (place, value, origin.clone())));

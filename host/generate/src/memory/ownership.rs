@@ -19,6 +19,16 @@ impl Memory {
         identifier_keys(nouns, identifier).find_map(|key| self.things.own.get(key).copied())
     }
 
+    /// A small invented number often hits on something that the run made.
+    pub fn maker_hit_by(&self, operation: usize, name: &str, in_path: bool, number: &Value) -> Option<u64> {
+        match self.resources.operations[operation].chain[..] {
+            _ if !self.has_heard() => None,
+            [kind] if in_path => self.maker_of(&self.resources.kinds[kind].nouns, number),
+            _ if in_path || !["id", "Id", "ID"].iter().any(|ending| name.ends_with(ending)) => None,
+            _ => self.maker_of(&[key(name).strip_suffix("id")?.into()], number),
+        }
+    }
+
     /// Notes the names that the run invented for something, which make it the run's own.
     pub(super) fn claim(
         &mut self,
