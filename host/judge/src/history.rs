@@ -94,10 +94,11 @@ impl History {
         // A built-in oracle rests only on series, controls and creations. Freeing the rest at once keeps the heap warm.
         let may_be_a_step = case.series.is_some()
             || interaction.purpose != Purpose::Test
+            || interaction.status() == Some(201)
             || (interaction.accepted() && case.change.is_none() && case.intent != Intent::Pushing);
         if self.keeps_all || may_be_a_step {
             let shelf = match (interaction.purpose, interaction.status()) {
-                (Purpose::Test, Some(201)) => &mut self.created,
+                (_, Some(201)) => &mut self.created,
                 (Purpose::Test, _) => &mut self.recent,
                 _ => &mut self.used,
             };
@@ -129,7 +130,10 @@ impl History {
             };
             if let Some(write) = known(id).filter(is_write).filter(|_| !steps.contains_key(&id)) {
                 wanted.extend(sources(write));
-                steps.insert(id, write.clone());
+                // As a parent it is only a creation, whatever it was first sent for.
+                let mut parent = Interaction::clone(write);
+                (parent.case.series, parent.case.change, parent.case.intent) = (None, None, Intent::Unknown);
+                steps.insert(id, parent.into());
             }
         }
         steps.into_values().chain([last.clone()]).collect()

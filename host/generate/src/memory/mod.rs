@@ -115,9 +115,11 @@ impl Memory {
             if case.series.as_ref().is_some_and(|step| step.step == 1) && interaction.accepted() {
                 self.shun_subject(operation, interaction);
             }
+            self.note_maker(operation, interaction);
             return self.note_removal(operation, interaction);
         }
         if case.change.is_some() || case.intent == Intent::Pushing {
+            self.note_maker(operation, interaction);
             return self.note_removal(operation, interaction);
         }
         let was_reached = self.experience.is_reached(operation);

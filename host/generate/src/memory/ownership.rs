@@ -4,6 +4,7 @@ use restest_document::Operation;
 use restest_plugin_api::{Interaction, Location, Origin, Value};
 
 use super::Memory;
+use super::harvest::unwrapped;
 use super::things::{Address, identifier_keys};
 use crate::words::{is_identifier, key};
 
@@ -17,6 +18,18 @@ impl Memory {
     /// A list may have shown a thing last, but a finding's steps need the request that made it.
     pub(super) fn maker_of(&self, nouns: &[String], identifier: &Value) -> Option<u64> {
         identifier_keys(nouns, identifier).find_map(|key| self.things.own.get(key).copied())
+    }
+
+    /// Memory doesn't learn from a mutant or a series, but a list may show what one of them made.
+    pub(super) fn note_maker(&mut self, operation: usize, interaction: &Interaction) {
+        let created =
+            interaction.json().filter(|_| interaction.status() == Some(201) && interaction.case.method() == "POST");
+        let nouns = &self.resources.operations[operation].nouns;
+        if let Some(id) =
+            created.and_then(|reply| unwrapped(reply).get("id")).filter(|id| self.is_new(nouns, id, interaction))
+        {
+            identifier_keys(nouns, id).for_each(|key| self.things.own.insert(key, interaction.id));
+        }
     }
 
     /// A small invented number often hits on something that the run made.
