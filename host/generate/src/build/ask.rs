@@ -28,7 +28,9 @@ impl<'a> Draft<'a> {
         depth: usize,
     ) -> Option<Value> {
         let (provider, suggestion) = self.ask(Subject { field, shape, name, required })?;
-        let may_hit = provider.trust == Trust::Invented && suggestion.value.is_number();
+        let may_hit = matches!(provider.source, Source::Random | Source::Learned)
+            && suggestion.interaction.is_none()
+            && suggestion.value.is_number();
         let hit = || {
             self.builder.memory.borrow().maker_hit_by(
                 self.order.operation,

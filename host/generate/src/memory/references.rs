@@ -131,7 +131,8 @@ impl Memory {
             let is_shunned = identifier_keys(std::slice::from_ref(&lead.pool), value)
                 .any(|key| self.things.shunned.get(key).is_some());
             let noun = lead.pool.strip_prefix('.').map_or(&*lead.pool, |field| field.trim_end_matches("id")).to_owned();
-            let maker = self.maker_of(&[noun], value).filter(|_| record.scope.parts.is_empty() || value.is_string());
+            let maker = self
+                .maker_of(Vec::from_iter((!self.resources.nested.contains(&noun)).then_some(noun)).as_slice(), value);
             (!is_shunned).then(|| {
                 Suggestion::new(shape.kind().coerce(value.clone())).seen_in(maker.unwrap_or(record.interaction))
             })

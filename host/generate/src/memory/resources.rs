@@ -58,11 +58,14 @@ pub struct Resources {
     pub kinds: Vec<Kind>,
     pub operations: Vec<About>,
     nouns: HashSet<String>,
+    /// Those of things that have a parent, whose numbers may start again under each.
+    pub nested: HashSet<String>,
 }
 
 impl Resources {
     pub fn new(api: &Api) -> Self {
-        let mut resources = Self { kinds: vec![], operations: vec![], nouns: HashSet::default() };
+        let mut resources =
+            Self { kinds: vec![], operations: vec![], nouns: HashSet::default(), nested: HashSet::default() };
         let mut by_prefix: ByPrefix = HashMap::default();
         let tails: Vec<String> =
             api.operations.iter().map(|operation| resources.add(api, operation, &mut by_prefix)).collect();
@@ -71,6 +74,8 @@ impl Resources {
             resources.operations.iter().filter(|o| o.role == Role::Create).flat_map(|o| o.nouns.first().cloned()),
         );
 
+        let children = resources.kinds.iter().flat_map(|kind| &kind.children);
+        resources.nested = children.flat_map(|child| resources.kinds[*child].nouns.clone()).collect();
         let mut by_noun: HashMap<String, Vec<usize>> = HashMap::default();
         for (position, kind) in resources.kinds.iter().enumerate() {
             kind.nouns.iter().for_each(|noun| by_noun.entry(noun.clone()).or_default().push(position));
