@@ -96,9 +96,7 @@ impl Rerun {
             Some(401 | 403) if before != now && last.case.credentials == Credentials::Given => {
                 Verdict::Unknown("the credentials were refused".into())
             }
-            Some(404 | 410)
-                if before != now && !in_series && borrows_an_address(&last.case) && self.repeated.len() == 1 =>
-            {
+            Some(404 | 410) if before != now && !in_series && had_a_subject(&last.case) && self.repeated.len() == 1 => {
                 Verdict::Unknown("the thing that it was about is no longer there".into())
             }
             Some(status @ (404 | 405)) if before != now && (status == 405 || !last.case.operation.contains('{')) => {
@@ -271,10 +269,13 @@ impl Rerun {
     }
 }
 
-fn borrows_an_address(case: &Case) -> bool {
-    case.parameters
-        .iter()
-        .any(|p| p.location == Location::Path && case.origins.get(&p.name).is_some_and(|o| o.interaction.is_some()))
+/// Whether its path named something real: a thing that was seen, or that of the accepted request it was made from.
+fn had_a_subject(case: &Case) -> bool {
+    let is_real = |name: &String| {
+        case.change.as_ref().is_some_and(|change| change.place != *name)
+            || case.origins.get(name).is_some_and(|origin| origin.interaction.is_some())
+    };
+    case.parameters.iter().any(|p| p.location == Location::Path && is_real(&p.name))
 }
 
 fn last_name(place: &str) -> String {
