@@ -52,6 +52,27 @@ fn two_operations_told_to_wait_pause_the_whole_run_but_not_past_its_budget() {
 }
 
 #[test]
+fn after_a_503_no_request_overlaps_another() {
+    let mut asked = 0;
+    let mock = Mock::start(move |_| {
+        asked += 1;
+        Reply::status(if asked == 1 { 503 } else { 200 }).after(5)
+    });
+    let scratch = Scratch::with(json!({"/x": {"get": taking(json!([]))}}));
+    scratch.run(&mock, 40, "--store");
+    let times: Vec<(f64, f64)> = rusqlite::Connection::open(scratch.path("restest-out/run.sqlite"))
+        .unwrap()
+        .prepare("SELECT json ->> 'sentAt', json ->> 'doneAt' FROM interactions ORDER BY 1")
+        .unwrap()
+        .query_map([], |row| row.try_into())
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
+    // The first few may have gone before the 503 came back.
+    assert!(times.len() == 40 && times[8..].windows(2).all(|pair| pair[0].1 <= pair[1].0), "{times:?}");
+}
+
+#[test]
 fn when_a_server_dies_the_request_in_flight_is_named() {
     let (_, findings, said) = against("dies", "--budget 5m", 5);
     assert!(findings.is_empty() && said.contains("in flight") && said.contains("/things3"), "{said}");

@@ -19,6 +19,17 @@ struct Queues {
     /// The loop is woken once no more than this many are waiting.
     low_mark: usize,
     is_woken: bool,
+    on_the_wire: usize,
+    most_on_the_wire: Option<usize>,
+}
+
+impl Queues {
+    fn take_next(&mut self) -> Option<Box<Interaction>> {
+        let has_room = self.most_on_the_wire.is_none_or(|most| self.on_the_wire < most);
+        let next = self.waiting.pop_front_if(|_| has_room)?;
+        self.on_the_wire += 1;
+        Some(next)
+    }
 }
 
 #[derive(Default)]
@@ -40,7 +51,7 @@ impl Shared {
 
     async fn keep_sending(self: Arc<Self>, engine: Arc<Engine>, post: Sender<Message>) {
         loop {
-            let next = self.queues().waiting.pop_front();
+            let next = self.queues().take_next();
             let Some(mut interaction) = next else {
                 self.has_work.notified().await;
                 continue;
@@ -49,6 +60,7 @@ impl Shared {
             self.has_work.notify_one();
             engine.send(&mut interaction).await;
             let mut queues = self.queues();
+            queues.on_the_wire -= 1;
             queues.done.push(interaction.into());
             if queues.waiting.len() <= queues.low_mark && !std::mem::replace(&mut queues.is_woken, true) {
                 drop(queues);
@@ -70,10 +82,17 @@ impl Dispatcher {
     pub fn send(&self, interaction: Box<Interaction>, ahead: usize) {
         let mut queues = self.shared.queues();
         queues.waiting.push_back(interaction);
-        queues.low_mark = ahead / 2;
+        queues.low_mark = ahead.div_ceil(2);
         let was_empty = queues.waiting.len() == 1;
         drop(queues);
         if was_empty {
+            self.shared.has_work.notify_one();
+        }
+    }
+
+    /// Keeps requests waiting while `most` are on the wire.
+    pub fn limit(&self, most: Option<usize>) {
+        if std::mem::replace(&mut self.shared.queues().most_on_the_wire, most) != most {
             self.shared.has_work.notify_one();
         }
     }

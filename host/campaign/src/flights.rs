@@ -38,6 +38,8 @@ pub struct Flights {
     is_quick: bool,
     /// The API has said 429 or 503, so it must never get requests that were built before it said so.
     has_pushed_back: bool,
+    /// It has asked for a pause, which even one request built ahead would break.
+    has_asked_to_wait: bool,
 }
 
 impl Flights {
@@ -57,6 +59,7 @@ impl Flights {
             window: (0.0, 0),
             is_quick: false,
             has_pushed_back: false,
+            has_asked_to_wait: false,
         }
     }
 
@@ -79,21 +82,34 @@ impl Flights {
     }
 
     pub fn has_room(&self, now: f64) -> bool {
-        let overtaken =
+        now >= self.next_at && self.flying.len() < self.slots(now) + self.ahead(now)
+    }
+
+    /// How many requests may be on the wire. Stragglers don't count against the throttle.
+    fn slots(&self, now: f64) -> usize {
+        let stragglers =
             self.flying.partition_point(|flight| self.is_overtaken(flight) || flight.since < now - STALLED_SECONDS);
-        now >= self.next_at
-            && self.flying.len() < self.most + self.ahead()
-            && self.flying.len() - overtaken < self.throttle.limit(now) + self.ahead()
+        self.most.min(self.throttle.limit(now) + stragglers)
+    }
+
+    /// While the throttle allows one request at a time, the next is built meanwhile and must wait for these slots.
+    pub fn single_file(&self, now: f64) -> Option<usize> {
+        let may_build_ahead = self.most > 1 && self.interval == 0.0 && !self.has_asked_to_wait;
+        (may_build_ahead && self.throttle.limit(now) == 1).then(|| self.slots(now))
     }
 
     /// How many requests may wait for a free slot.
-    pub fn ahead(&self) -> usize {
+    pub fn ahead(&self, now: f64) -> usize {
+        self.batch() + usize::from(self.single_file(now).is_some())
+    }
+
+    fn batch(&self) -> usize {
         if self.is_quick { AHEAD_PER_SLOT * self.most } else { 0 }
     }
 
     /// Whether so many later requests have gone that this one is slow by the API's own standard.
     fn is_overtaken(&self, flight: &Flight) -> bool {
-        self.latest_id - flight.id > 4 * (self.most + self.ahead()) as u64
+        self.latest_id - flight.id > 4 * (self.most + self.batch()) as u64
     }
 
     pub fn is_paused(&self, operation: usize, now: f64) -> bool {
@@ -139,7 +155,9 @@ impl Flights {
         self.note_pace(interaction);
         let Some(response) = &interaction.response else { return Some(operation) };
         self.throttle.observe(operation, response.status, interaction.sent_at, now);
-        match retry_after(response) {
+        let pause = retry_after(response);
+        self.has_asked_to_wait |= pause.is_some() || response.status == 429;
+        match pause {
             Some(pause) => {
                 self.paused_until[operation] = now + pause;
                 // One operation may have a limit of its own. Two that are told to wait means the whole API has.

@@ -286,7 +286,7 @@ impl Loop<'_> {
         if self.health.is_down() {
             self.flights.hold_all_until(now + KNOCK_SECONDS);
         }
-        self.dispatcher.send(interaction, self.flights.ahead());
+        self.dispatcher.send(interaction, self.flights.ahead(now));
     }
 
     /// Takes all that has arrived, waiting a little for the first.
@@ -305,8 +305,9 @@ impl Loop<'_> {
             next = self.inbox.try_recv().ok();
         }
         self.dispatcher.take_done().into_iter().for_each(|interaction| self.land(interaction));
-        // Batches spare the judging thread a wake-up for every reply.
         let now = self.now();
+        self.dispatcher.limit(self.flights.single_file(now));
+        // Batches spare the judging thread a wake-up for every reply.
         if !self.events.is_empty()
             && (self.events.len() >= EVENTS_PER_BATCH || now >= self.flush_at || self.flights.is_empty())
         {
