@@ -52,7 +52,10 @@ def soak(minutes=20):
         for minute in range(2, minutes + 1, 2):
             time.sleep(120)
             print(f"{minute} min: {megabytes(run):.1f} MB", flush=True)
-        print(f"exit {run.wait()}, {json.loads(Path('restest-out/report.json').read_text())['totals']}")
+        code, report = run.wait(), json.loads(Path("restest-out/report.json").read_text())
+        print(f"exit {code}, {report['totals']}")
+        for finding in report["findings"]:
+            print(*(finding[field] for field in ("severity", "kind", "operation", "message")))
         server.terminate()
 
 
