@@ -35,7 +35,8 @@ pub struct Health {
     last_failure: f64,
     unreachable: bool,
     reason: String,
-    suspects: Vec<String>,
+    /// The requests that the failures began with, and when each was lost.
+    suspects: Vec<(f64, String)>,
 }
 
 impl Health {
@@ -45,7 +46,8 @@ impl Health {
                 self.replies += 1;
                 self.unauthorised += u64::from(interaction.status() == Some(401));
                 (self.failures, self.unreachable) = (0, false);
-                self.suspects.clear();
+                // A reply that was already on its way doesn't show that the API survived them.
+                self.suspects.retain(|(lost_at, _)| *lost_at >= interaction.sent_at);
             }
             Some(FailureKind::Abandoned) if self.replies == 0 && self.failures == 0 => {
                 self.reason = "every request was still waiting at the end".into()
@@ -63,7 +65,7 @@ impl Health {
                     && interaction.sent_at <= self.failing_since
                     && self.suspects.len() < MOST_SUSPECTS
                 {
-                    self.suspects.push(request_line(interaction));
+                    self.suspects.push((interaction.done_at, request_line(interaction)));
                 }
             }
         }
@@ -87,10 +89,35 @@ impl Health {
         }
         let is_gone = (failing_for >= GONE_SECONDS && self.failures > 2)
             || (at_the_end && (self.unreachable || self.failures >= 16));
-        is_gone.then(|| Ending::Gone { reason: self.reason.clone(), in_flight: self.suspects.clone() })
+        let in_flight = self.suspects.iter().map(|(_, line)| line.clone());
+        is_gone.then(|| Ending::Gone { reason: self.reason.clone(), in_flight: in_flight.collect() })
     }
 }
 
 pub fn request_line(interaction: &Interaction) -> String {
     format!("{} {}", interaction.request.method, restest_document::text::shortened(&interaction.request.url, 200))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_reply_to_a_later_request_clears_a_lost_one() {
+        let mut health = Health::default();
+        for (url, sent_at, done_at, failure) in [
+            ("/survived", 0.0, 1.0, Some(FailureKind::Lost)),
+            ("/later", 2.0, 3.0, None),
+            ("/fatal", 4.0, 5.0, Some(FailureKind::Lost)),
+            ("/on-its-way", 4.0, 6.0, None),
+            ("/too-late", 7.0, 8.0, Some(FailureKind::Unreachable)),
+        ] {
+            let mut interaction = Interaction::default();
+            (interaction.request.method, interaction.request.url) = ("GET".into(), url.into());
+            (interaction.sent_at, interaction.done_at, interaction.failure_kind) = (sent_at, done_at, failure);
+            health.hear(&interaction);
+        }
+        let in_flight = vec!["GET /fatal".into()];
+        assert_eq!(health.ending(9.0, true), Some(Ending::Gone { reason: String::new(), in_flight }));
+    }
 }
