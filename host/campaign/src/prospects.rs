@@ -101,8 +101,8 @@ impl Prospects {
                     / (1.0 + record.fuzzed / 20.0).sqrt()
             }
             Kind::Sequences if record.accepted => {
-                let kinds = generator.series_count(operation) as f64;
-                kinds * if record.series < kinds { 4.0 } else { 1.0 } * outlook.readiness
+                let round = generator.series_count(operation) as f64;
+                round * if record.series < round { 4.0 } else { 1.0 } * outlook.readiness
             }
             Kind::Sequences => 0.0,
         };

@@ -19,7 +19,7 @@ use crate::parts::Extent;
 use crate::plan::{Ask, Kind, Plan, Source, Strategy};
 use crate::rerun::{Inquiry, Rerun, Verdict};
 use crate::script::{Port, Script};
-use crate::series::{Family, SERIES, Session};
+use crate::series::{Family, SERIES, Session, round};
 use crate::shape::Shapes;
 use crate::shard::{Shard, suppliers};
 use crate::sources::{Providers, Recipe};
@@ -88,7 +88,7 @@ pub struct Generator {
     listeners: Vec<Box<dyn Listener>>,
     remembers: bool,
     seed: u64,
-    /// For each creation, its family and the series that apply to it, the next one first.
+    /// For each creation, its family and its round of series, the next one first.
     families: Vec<Option<(Family, Vec<usize>)>>,
     series_opened: u64,
     reruns: u64,
@@ -146,8 +146,7 @@ impl Generator {
         for &operation in &testable {
             families[operation] = Family::of(&api, &memory.borrow(), operation, &users).and_then(|family| {
                 let family = Family { has_other_user, ..family };
-                let applying: Vec<usize> =
-                    (0..SERIES.len()).filter(|s| is_on(SERIES[*s].name) && (SERIES[*s].applies)(&family)).collect();
+                let applying = round(|series| is_on(series.name) && (series.applies)(&family));
                 (!applying.is_empty()).then_some((family, applying))
             });
         }
@@ -220,7 +219,7 @@ impl Generator {
         self.mutator.has_base(operation).then(|| self.mutator.rounds(operation))
     }
 
-    /// How many kinds of series the operation can open.
+    /// How many series are in a round of those that the operation opens.
     pub fn series_count(&self, operation: usize) -> usize {
         self.families[operation].as_ref().map_or(0, |(_, applying)| applying.len())
     }

@@ -5,6 +5,7 @@ pub const READ_AFTER_DELETE: Series = Series {
     name: "readAfterDelete",
     applies: |family| family.read.is_some() && family.delete.is_some(),
     extent: Extent::Least,
+    turns: 1,
     steps: |s| Box::pin(read_after_delete(s)),
 };
 
@@ -12,6 +13,7 @@ pub const DELETE_TWICE: Series = Series {
     name: "deleteTwice",
     applies: |family| family.delete.is_some(),
     extent: Extent::Least,
+    turns: 1,
     steps: |s| Box::pin(delete_twice(s)),
 };
 
@@ -23,6 +25,7 @@ pub const WRITE_UNDER_DELETED: Series = Series {
             && (family.patch.is_some() || !family.writes_beneath.is_empty())
     },
     extent: Extent::Least,
+    turns: 2,
     steps: |s| Box::pin(write_under_deleted(s)),
 };
 

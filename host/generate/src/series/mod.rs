@@ -22,6 +22,8 @@ pub struct Series {
     pub applies: fn(&Family) -> bool,
     /// How much of the optional its creation sends.
     pub extent: Extent,
+    /// How often it runs in a round. One whose outcome depends on what is drawn needs more tries.
+    pub turns: usize,
     /// What follows the creation. It ends early, with `None`, when a step that it needs fails.
     pub steps: Steps,
 }
@@ -37,6 +39,15 @@ pub const SERIES: [Series; 9] = [
     writes::REFUSED_WRITE,
     users::OTHER_USER,
 ];
+
+/// The positions in `SERIES` of one round. Each series has its first turn before any has its second.
+pub fn round(runs: impl Fn(&Series) -> bool) -> Vec<usize> {
+    let running = SERIES.iter().enumerate().filter(|(_, series)| runs(series));
+    let mut turns: Vec<(usize, usize)> =
+        running.flat_map(|(position, series)| (0..series.turns).map(move |turn| (turn, position))).collect();
+    turns.sort_unstable();
+    turns.into_iter().map(|(_, position)| position).collect()
+}
 
 pub fn series_names() -> impl Iterator<Item = &'static str> {
     SERIES.iter().map(|series| series.name)

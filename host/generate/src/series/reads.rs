@@ -11,6 +11,7 @@ pub const READ_BACK: Series = Series {
     name: "readBack",
     applies: |family| family.read.is_some(),
     extent: Extent::Usual,
+    turns: 6,
     steps: |s| Box::pin(read_back(s)),
 };
 
@@ -18,6 +19,7 @@ pub const SAFE_GET: Series = Series {
     name: "safeGet",
     applies: |family| family.read.is_some(),
     extent: Extent::Least,
+    turns: 1,
     steps: |s| Box::pin(safe_get(s)),
 };
 

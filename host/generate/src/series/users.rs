@@ -7,6 +7,7 @@ pub const OTHER_USER: Series = Series {
     name: "otherUser",
     applies: |family| family.read.is_some() && family.has_other_user,
     extent: Extent::Least,
+    turns: 1,
     steps: |s| Box::pin(other_user(s)),
 };
 

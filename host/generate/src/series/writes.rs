@@ -12,16 +12,23 @@ pub const PUT_TWICE: Series = Series {
     name: "putTwice",
     applies: |family| family.read.is_some() && family.replace.is_some(),
     extent: Extent::Least,
+    turns: 1,
     steps: |s| Box::pin(put_twice(s)),
 };
 
-pub const CREATE_TWICE: Series =
-    Series { name: "createTwice", applies: |_| true, extent: Extent::Least, steps: |s| Box::pin(create_twice(s)) };
+pub const CREATE_TWICE: Series = Series {
+    name: "createTwice",
+    applies: |_| true,
+    extent: Extent::Least,
+    turns: 1,
+    steps: |s| Box::pin(create_twice(s)),
+};
 
 pub const REFUSED_WRITE: Series = Series {
     name: "refusedWrite",
     applies: |family| family.read.is_some() && family.update().is_some(),
     extent: Extent::Least,
+    turns: 2,
     steps: |s| Box::pin(refused_write(s)),
 };
 
