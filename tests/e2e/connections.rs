@@ -1,4 +1,4 @@
-//! The TLS and proxy options.
+//! Connections: their reuse, TLS and proxies.
 
 use crate::support::*;
 
@@ -37,4 +37,33 @@ fn a_proxy_gets_the_requests_and_its_password_stays_secret() {
         (&format!("{}/x", api.url), Some("Basic YW5uOkNBTkFSWQ=="))
     );
     scratch.run(&api, 1, "--proxy ftp://localhost").refused(&["HTTP proxy"]);
+}
+
+#[test]
+fn a_request_and_its_reply_read_the_same_with_a_proxy_and_without() {
+    let mock = Mock::start(|_| {
+        let crowded = (0..200).fold(Reply::status(200), |reply, number| reply.with(&format!("x-{number}"), "1"));
+        crowded.with("x-folded", "first\r\n second")
+    });
+    let scratch = Scratch::with(json!({"/x": {"post": posting(json!({"enum": [1]}))}}));
+    for flags in ["--store".into(), format!("--store --proxy {}", mock.url)] {
+        let headers = &scratch.run(&mock, 1, &flags).expect(0).interactions()[0]["response"]["headers"];
+        let [name, value] = [0, 1].map(|part| text(&headers[201][part]));
+        assert_eq!((name, Vec::from_iter(value.split_whitespace())), ("x-folded", vec!["first", "second"]));
+    }
+    let mut seen = mock.seen();
+    seen.iter_mut().for_each(|request| request.headers.sort());
+    assert_eq!((&seen[0].headers, &seen[0].body), (&seen[1].headers, &seen[1].body));
+    assert_eq!((seen[0].target.as_str(), seen[0].header("host")), ("/x", mock.url.strip_prefix("http://")));
+}
+
+#[test]
+fn a_connection_is_used_again_unless_the_server_closes_it() {
+    for (connection, opened) in [("keep-alive", 1..=5), ("close", 50..=50)] {
+        let mock = Mock::start(move |_| Reply::status(200).with("connection", connection));
+        let report = one_read().run(&mock, 50, "--set engine.maxConcurrency=1").expect(0).report();
+        assert_eq!(report["operations"][0]["replies"], json!({"200": 50}));
+        let connections = std::collections::BTreeSet::from_iter(mock.seen().iter().map(|seen| seen.connection));
+        assert!(opened.contains(&connections.len()), "{connection}: {connections:?}");
+    }
 }

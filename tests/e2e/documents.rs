@@ -222,6 +222,7 @@ fn what_is_no_document_or_is_past_a_limit_is_refused_by_name() {
         ("<html></html>".into(), "HTML"),
         ("swagger: '1.2'".into(), "version 1.2"),
         ("{\n\"openapi\": \"3.0.0\"\n\"paths\" }".into(), "api.json:3: is not valid JSON"),
+        ("// Saved by an editor\n{\n\"openapi\": \"3.0.0\"\n}".into(), "api.json:1: is not valid JSON"),
         ("a: [\n".into(), "not valid YAML"),
         ("a:\u{a0}1\nb: 2".into(), "no-break space"),
         ("[".repeat(100_000), "256 levels"),

@@ -157,3 +157,16 @@ fn a_415_teaches_the_media_type_and_another_parent_is_tried() {
     let scratch = Scratch::with(json!({"/keys": {"post": taking(json!([]))}, "/keys/{id}": {"patch": patch}}));
     assert_eq!(unreached(&scratch.run(&mock, 400, "")), [""; 0]);
 }
+
+#[test]
+fn a_description_overrules_a_format_only_once_the_api_has_refused_the_format() {
+    let day = json!({"type": "string", "format": "date", "description": "Such as `2020-01-02T03:04:05Z`"});
+    let scratch = Scratch::with(json!({"/x": {"get": taking(json!([required("query", "until", day)]))}}));
+    let samples = scratch.sample("--count 100");
+    assert!(samples.iter().all(|sample| text(&sample["case"]["parameters"][0]["value"]).len() == "2020-01-02".len()));
+    let mock = Mock::start(|seen| match seen.target.ends_with("05Z") {
+        true => Reply::status(200),
+        false => Reply::status(400),
+    });
+    assert_eq!(unreached(&scratch.run(&mock, 200, "")), [""; 0]);
+}

@@ -23,6 +23,7 @@ LARGE = {
     "deep": lambda: b"[" * 400_000 + b"]" * 400_000,
     "dense": lambda: b"[" + b"1," * 500_000 + b"1]",
     "wide": lambda: json.dumps({"id": 1, **{f"member{n}": {"id": n, "name": "x" * 9} for n in range(19_000)}}).encode(),
+    "crumbs": lambda: b"[" + b'{"a":[]},' * 6_000 + b"{}]",
     "bomb": lambda: gzip.compress(b"0" * (16 << 20)) * 64,
 }
 WAYS = [*ALONE, *LARGE, "endless", "events", "seconds", "date", "redirect", "dies", "returns"]

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 
-use restest_judge::Judge;
+use restest_judge::{Judge, weight};
 use restest_plugin_api::{Event, Interaction, Listener};
 
 use crate::run::Message;
 
 const MOST_WAITING: usize = 1024;
-const MOST_WAITING_BYTES: usize = 4 << 20;
+const MOST_WAITING_BYTES: usize = 24 << 20;
 
 /// What has finished and is yet to be judged. While it is full, no new request goes.
 #[derive(Default)]
@@ -19,15 +19,10 @@ pub struct Backlog {
     bytes: AtomicUsize,
 }
 
-fn size(interaction: &Interaction) -> usize {
-    interaction.request.body.as_ref().map_or(0, |body| body.len())
-        + interaction.response.as_ref().map_or(0, |response| response.body.len())
-}
-
 impl Backlog {
     pub fn add(&self, interaction: &Interaction) {
         self.count.fetch_add(1, Ordering::Relaxed);
-        self.bytes.fetch_add(size(interaction), Ordering::Relaxed);
+        self.bytes.fetch_add(weight(interaction), Ordering::Relaxed);
     }
 
     pub fn count(&self) -> usize {
@@ -58,7 +53,7 @@ pub fn judge_all(
         }
         for (outcome, interaction) in judge.judge(&interactions).into_iter().zip(interactions) {
             backlog.count.fetch_sub(1, Ordering::Relaxed);
-            backlog.bytes.fetch_sub(size(&interaction), Ordering::Relaxed);
+            backlog.bytes.fetch_sub(weight(&interaction), Ordering::Relaxed);
             outcome.news.iter().for_each(&mut tell);
             // The loop may have ended, and then nobody needs these.
             outcome.suspicions.into_iter().for_each(|suspicion| _ = answers.send(Message::Suspected(suspicion)));

@@ -1,5 +1,6 @@
 //! The TLS and proxy options, which mean what they do in curl.
 
+use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Certificate, ClientBuilder, Identity, Proxy};
 
 #[derive(Clone, Default)]
@@ -30,6 +31,11 @@ impl Connection {
         let proxy = Proxy::all(proxy).ok().filter(|_| is_http);
         self.proxy = Some(proxy.ok_or("write an HTTP proxy's address, such as http://localhost:3128")?);
         Ok(())
+    }
+
+    /// `uri` is `url` again, as hyper has it.
+    pub(crate) fn has_proxy_for(&self, url: &url::Url, uri: &hyper::Uri) -> bool {
+        self.proxy.is_some() || (!crate::is_loopback(url) && Matcher::from_system().intercept(uri).is_some())
     }
 
     pub(crate) fn apply(&self, mut builder: ClientBuilder, url: &url::Url) -> ClientBuilder {

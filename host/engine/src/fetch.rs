@@ -29,7 +29,8 @@ pub async fn fetch(
             false => attempt.stop(),
         }
     });
-    let client = transport.client(url, |builder| builder.redirect(within_origin).timeout(transport.read_timeout))?;
+    let client =
+        transport.general_client(url, |builder| builder.redirect(within_origin).timeout(transport.read_timeout))?;
     let (none, mut untried) = (Credentials::default(), credentials.iter());
     let mut given = untried.next().unwrap_or(&none).of_user(0);
     loop {

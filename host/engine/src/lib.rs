@@ -5,6 +5,7 @@
 mod client;
 mod connection;
 mod credentials;
+mod direct;
 mod exchange;
 mod fetch;
 mod login;

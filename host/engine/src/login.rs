@@ -8,6 +8,7 @@ use restest_document::text::{scalar_text, shortened};
 use restest_plugin_api::{Content, Location, Request, Response, Value};
 use url::{Url, form_urlencoded};
 
+use crate::client::Client;
 use crate::credentials::Credential;
 use crate::{Secrets, Transport};
 
@@ -120,7 +121,8 @@ impl Call {
         (request.method, request.body) = (self.method.clone(), self.body.as_deref().map(Content::new));
         let unsendable = || format!("{} can't be written as HTTP; check its address and headers", self.shown(base));
         let url = Url::parse(&request.url).map_err(|_| unsendable())?;
-        let client = transport.client(&url, |builder| builder.timeout(transport.read_timeout))?;
+        let client =
+            Client::General(transport.general_client(&url, |builder| builder.timeout(transport.read_timeout))?);
         let prepared = crate::request::build(&request, url, &[]).ok_or_else(unsendable)?;
         match crate::exchange::exchange(&client, prepared, transport, Secrets::default).await {
             Ok(reply) if reply.status < 400 => Ok(reply),

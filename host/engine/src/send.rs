@@ -1,15 +1,15 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use reqwest::Client;
 use restest_document::Api;
 use restest_plugin_api::{Content, Credentials as Sent, FailureKind, Interaction, Request, Response};
 use restest_wire::Base;
 use tokio::sync::watch;
 use url::Url;
 
+use crate::client::Client;
 use crate::credentials::Credential;
-use crate::exchange::{Failure, exchange};
+use crate::exchange::{Failure, exchange, unsent, unwritable};
 use crate::request::{add_in_the_open, build, remove_carrier};
 use crate::secrets::SharedSecrets;
 use crate::session::{Session, Site};
@@ -44,10 +44,6 @@ struct Activity {
     hangs_up: bool,
 }
 
-fn unsent(why: &str) -> Failure {
-    (FailureKind::Unsent, why.into())
-}
-
 impl Engine {
     /// Requests go only to `base`'s origin, and only for the `allowed` operations. Times count from `began`.
     pub fn new(
@@ -62,8 +58,8 @@ impl Engine {
         let mut gate = vec![false; api.operations.len()];
         allowed.iter().for_each(|position| gate[*position] = true);
         Ok(Self {
-            client: transport.client(&origin, |builder| builder)?,
-            unpooled: transport.client(&origin, |builder| builder.pool_max_idle_per_host(0))?,
+            client: transport.client(&origin, true)?,
+            unpooled: transport.client(&origin, false)?,
             headers: credentials.headers.clone(),
             sessions: (0..credentials.users.len().min(2)).map(|user| Session::new(&api, credentials, user)).collect(),
             site: Site { api, base: base.url(), transport, secrets: SharedSecrets::new(credentials.secrets()) },
@@ -168,7 +164,7 @@ impl Engine {
         interaction.user = session.user.name.clone().filter(|_| is_as_user);
         let (mut grant, mut resends) = (session.current(site).await, 0);
         loop {
-            let request = self.prepare(interaction, &grant.credentials[operation]).map_err(unsent)?;
+            let request = self.prepare(interaction, &grant.credentials[operation])?;
             let mut response = exchange(client, request, &site.transport, || site.secrets.now()).await?;
             grant.credentials[operation].iter().for_each(|credential| credential.hide_reissued(&mut response));
             if interaction.request.credentials.is_empty() {
@@ -201,11 +197,7 @@ impl Engine {
         routed.any(|position| !self.gate[*position] && api.operations[*position].method == request.method)
     }
 
-    fn prepare(
-        &self,
-        interaction: &mut Interaction,
-        credentials: &[Credential],
-    ) -> Result<reqwest::Request, &'static str> {
+    fn prepare(&self, interaction: &mut Interaction, credentials: &[Credential]) -> Result<reqwest::Request, Failure> {
         let Interaction { case, request, .. } = interaction;
         request.headers.retain(|(name, _)| self.headers.iter().all(|(given, _)| given != name));
         request.headers.extend(self.headers.iter().cloned());
@@ -228,8 +220,8 @@ impl Engine {
             .filter(|path| path.starts_with('/') && !path.starts_with("//"));
         let url = path.map_or_else(|| Url::parse(&request.url), |path| own.join(path)).ok();
         let is_own = |to: &Url| (to.scheme(), to.host_str(), to.port()) == (own.scheme(), own.host_str(), own.port());
-        let url = url.filter(is_own).ok_or("its address is on another origin")?;
-        build(request, url, credentials).ok_or("it can't be written as HTTP")
+        let url = url.filter(is_own).ok_or_else(|| unsent("its address is on another origin"))?;
+        build(request, url, credentials).ok_or_else(unwritable)
     }
 
     /// A document's example or a dictionary may hold the very key that the user gave.

@@ -6,8 +6,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use restest_plugin_api::{Content, Intent, Interaction, Purpose, Response};
 
+use crate::weight::{has_heavy_reply, weight};
+
 const HALF_BYTES: usize = 4 << 20;
 const CONTROLS_PER_OPERATION: usize = 4;
+/// Generation draws on the latest few dozen of a kind, so older ones would only keep the heap cold.
+const RECENT_PER_OPERATION: usize = 128;
 const MOST_CONTROL_BYTES: usize = 128 << 10;
 const MOST_REPLY_BYTES: usize = 32 << 10;
 const MOST_WAITING: usize = 128;
@@ -21,12 +25,6 @@ struct Shelf {
     bytes: usize,
 }
 
-/// Roughly, with its parsed reply.
-fn size(interaction: &Interaction) -> usize {
-    let sent = interaction.request.body.as_ref().map_or(0, |body| body.len());
-    2_500 + 3 * sent + 5 * interaction.response.as_ref().map_or(0, |response| response.body.len())
-}
-
 impl Shelf {
     fn put(&mut self, interaction: Arc<Interaction>) {
         if self.bytes > HALF_BYTES {
@@ -34,8 +32,15 @@ impl Shelf {
             self.newer.clear();
             self.bytes = 0;
         }
-        self.bytes += size(&interaction);
+        self.bytes += weight(&interaction);
         self.newer.insert(interaction.id, interaction);
+    }
+
+    fn remove(&mut self, id: u64) {
+        match self.newer.remove(&id) {
+            Some(removed) => self.bytes = self.bytes.saturating_sub(weight(&removed)),
+            None => _ = self.older.remove(&id),
+        }
     }
 
     fn get(&self, id: u64) -> Option<&Arc<Interaction>> {
@@ -48,6 +53,8 @@ pub struct History {
     /// A plugin's finding may rest on any recent interaction.
     keeps_all: bool,
     recent: Shelf,
+    /// What each operation has put among the recent, the oldest first.
+    turns: HashMap<Arc<str>, VecDeque<u64>>,
     /// These are kept longer, since a thing may first be used long after it was made.
     created: Shelf,
     /// Those that later requests have drawn on, and the steps of series.
@@ -74,7 +81,7 @@ impl History {
         if interaction.accepted()
             && interaction.purpose == Purpose::Test
             && case.change.is_none()
-            && size(interaction) < MOST_CONTROL_BYTES
+            && weight(interaction) < MOST_CONTROL_BYTES
         {
             let latest = self.accepted.entry(case.operation.clone()).or_default();
             latest.truncate(CONTROLS_PER_OPERATION - 1);
@@ -99,11 +106,25 @@ impl History {
         if self.keeps_all || may_be_a_step {
             let shelf = match (interaction.purpose, interaction.status()) {
                 (_, Some(201)) => &mut self.created,
-                (Purpose::Test, _) => &mut self.recent,
+                (Purpose::Test, _) => {
+                    self.make_way_for(interaction);
+                    &mut self.recent
+                }
                 _ => &mut self.used,
             };
-            let is_heavy = interaction.response.as_ref().is_some_and(|response| response.body.len() > MOST_REPLY_BYTES);
+            let is_long = interaction.response.as_ref().is_some_and(|response| response.body.len() > MOST_REPLY_BYTES);
+            let is_heavy = is_long || has_heavy_reply(interaction);
             shelf.put(if is_heavy { abridged(interaction, MOST_REPLY_BYTES).into() } else { interaction.clone() });
+        }
+    }
+
+    fn make_way_for(&mut self, interaction: &Interaction) {
+        let turns = self.turns.entry(interaction.case.operation.clone()).or_default();
+        turns.push_back(interaction.id);
+        if turns.len() > RECENT_PER_OPERATION
+            && let Some(oldest) = turns.pop_front().filter(|_| !self.keeps_all)
+        {
+            self.recent.remove(oldest);
         }
     }
 
@@ -144,11 +165,9 @@ impl History {
 fn sources(interaction: &Interaction) -> impl Iterator<Item = u64> {
     let case = &interaction.case;
     let is_identifier = |place: &str| {
-        let is_in_path = case.parameter(restest_plugin_api::Location::Path, place).is_some();
-        is_in_path
-            || ["id", "ids", "Id", "Ids", "ID", "IDs"]
-                .iter()
-                .any(|ending| place.trim_end_matches("[]").ends_with(ending))
+        let name = place.trim_end_matches(['[', ']']);
+        ["id", "ids", "Id", "Ids", "ID", "IDs"].iter().any(|ending| name.ends_with(ending))
+            || case.parameter(restest_plugin_api::Location::Path, place).is_some()
     };
     case.origins.iter().filter_map(move |(place, origin)| origin.interaction.filter(|_| is_identifier(place)))
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::History;
 use crate::ledger::{Fault, Ledger, Suspicion};
+use crate::weight::{has_heavy_reply, to_read_once};
 
 const MOST_REASONS: usize = 50;
 
@@ -62,6 +63,12 @@ impl Judge {
 
     /// Judges interactions that finished in this order.
     pub fn judge(&mut self, batch: &[Arc<Interaction>]) -> Vec<Outcome> {
+        // One heavy reply is parsed at a time.
+        let groups = batch.chunk_by(|a, b| !has_heavy_reply(a) && !has_heavy_reply(b));
+        groups.flat_map(|group| self.judge_together(&Vec::from_iter(group.iter().map(to_read_once)))).collect()
+    }
+
+    fn judge_together(&mut self, batch: &[Arc<Interaction>]) -> Vec<Outcome> {
         let mut seen: Vec<Vec<Finding>> = vec![vec![]; batch.len()];
         for (plugin, oracle) in &mut self.oracles {
             for (answer, seen) in oracle.judge_all(batch).into_iter().zip(&mut seen) {

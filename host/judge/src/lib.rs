@@ -8,8 +8,10 @@ mod judge;
 mod kinds;
 mod ledger;
 mod oracles;
+mod weight;
 
 pub use causes::{masked, message_of};
 pub use judge::{Judge, Level, Outcome, PluginOracle, Unchecked};
 pub use kinds::{kind_names, meaning_of};
 pub use ledger::{Fault, Suspicion};
+pub use weight::{to_read_once, weight};

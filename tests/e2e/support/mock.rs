@@ -15,6 +15,8 @@ pub struct Seen {
     pub target: String,
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+    /// The client's port.
+    pub connection: u16,
 }
 
 impl Seen {
@@ -120,6 +122,7 @@ impl Drop for Mock {
 
 fn converse(mut stream: TcpStream, handler: &Handler, all: &Mutex<Vec<Seen>>, stopped: &AtomicBool) -> Option<()> {
     stream.set_nodelay(true).ok()?;
+    let connection = stream.peer_addr().ok()?.port();
     let mut reader = BufReader::new(stream.try_clone().ok()?);
     loop {
         let mut head = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
@@ -128,7 +131,7 @@ fn converse(mut stream: TcpStream, handler: &Handler, all: &Mutex<Vec<Seen>>, st
             .filter_map(|line| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())))
             .collect();
         let mut words = first.split(' ').map(String::from);
-        let mut seen = Seen { method: words.next()?, target: words.next()?, headers, body: vec![] };
+        let mut seen = Seen { method: words.next()?, target: words.next()?, headers, body: vec![], connection };
         seen.body = vec![0; seen.header("content-length").map_or(Some(0), |length| length.parse().ok())?];
         reader.read_exact(&mut seen.body).ok()?;
         let Reply { status, headers, body, delay } = handler.lock().unwrap()(&seen);

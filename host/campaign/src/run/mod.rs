@@ -12,7 +12,7 @@ use restest_document::Api;
 use restest_engine::Engine;
 use restest_generate::plan::Plan;
 use restest_generate::{Answer, Generator, Next, Script, Step};
-use restest_judge::{Judge, Suspicion};
+use restest_judge::{Judge, Suspicion, to_read_once};
 use restest_plugin_api::{Event, Interaction, Listener, Purpose, Trial};
 use restest_wire::Base;
 
@@ -323,9 +323,8 @@ impl Loop<'_> {
         }
         self.health.hear(&interaction);
         self.backlog.add(&interaction);
-        let event = Event::Interaction(interaction.clone());
-        self.generator.hear(&event);
-        self.events.push(event);
+        self.generator.hear(&Event::Interaction(to_read_once(&interaction)));
+        self.events.push(Event::Interaction(interaction.clone()));
         // A trial's script goes on only once the judge has spoken.
         if interaction.trial.is_some() {
             self.flush_at = 0.0;

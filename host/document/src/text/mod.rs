@@ -103,7 +103,8 @@ impl Fault {
 }
 
 fn parse(text: &str, repeated: RepeatedKeys) -> Result<Value, Fault> {
-    if !text.trim_start().starts_with(['{', '[']) {
+    // A comment of these kinds is a mistake in JSON, not in YAML.
+    if !["{", "[", "//", "/*"].iter().any(|start| text.trim_start().starts_with(start)) {
         return yaml::parse(text, repeated);
     }
     check_json_limits(text)?;

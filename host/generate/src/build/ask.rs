@@ -132,8 +132,11 @@ impl<'a> Draft<'a> {
         let suggestion = provider.ask(&question, self.random)?;
         let usable = match provider.trust {
             _ if suggestion.piecewise => shape.is_container() && shape.choices.is_none(),
-            // What the API says of a value's form outranks the document's `format`, which replies aren't held to either.
-            _ if provider.source == Source::Learned => {
+            // Once the API has refused a request, what it or a description says outranks the document's `format`,
+            // which replies aren't held to either.
+            _ if provider.source == Source::Learned
+                && self.builder.memory.borrow().lessons.has_refused(self.order.operation) =>
+            {
                 let schemas = &self.builder.api.schemas;
                 restest_wire::sendable(self.location, &suggestion.value)
                     && field.ids.iter().all(|id| schemas.validate(*id, &suggestion.value, Side::Reply).is_ok())

@@ -70,6 +70,10 @@ impl Lessons {
         lesson.hints.get(question.place).into_iter().chain(taught).flatten().cloned().collect()
     }
 
+    pub fn has_refused(&self, operation: usize) -> bool {
+        self.0[operation].refusals > 0
+    }
+
     /// `is_spare` says that a request has been accepted without the place.
     pub fn wish(&self, operation: usize, place: &str, is_spare: bool) -> Option<Wish> {
         let lesson = &self.0[operation];

@@ -22,8 +22,8 @@ impl Memory {
 
     /// Memory doesn't learn from a mutant or a series, but a list may show what one of them made.
     pub(super) fn note_maker(&mut self, operation: usize, interaction: &Interaction) {
-        let created =
-            interaction.json().filter(|_| interaction.status() == Some(201) && interaction.case.method() == "POST");
+        let is_creation = interaction.status() == Some(201) && interaction.case.method() == "POST";
+        let created = is_creation.then(|| interaction.json()).flatten();
         let nouns = &self.resources.operations[operation].nouns;
         if let Some(id) =
             created.and_then(|reply| unwrapped(reply).get("id")).filter(|id| self.is_new(nouns, id, interaction))
