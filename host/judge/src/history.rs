@@ -10,8 +10,10 @@ use crate::weight::{has_heavy_reply, weight};
 
 const HALF_BYTES: usize = 4 << 20;
 const CONTROLS_PER_OPERATION: usize = 4;
-/// Generation draws on the latest few dozen of a kind, so older ones would only keep the heap cold.
-const RECENT_PER_OPERATION: usize = 128;
+/// Generation draws on the latest few dozen of a kind, so a small API has no use for a full shelf.
+const HALF_PER_OPERATION: usize = 100;
+/// Enough to outlast the requests that are built ahead between two steps of a series.
+const SMALLEST_HALF: usize = 512;
 const MOST_CONTROL_BYTES: usize = 128 << 10;
 const MOST_REPLY_BYTES: usize = 32 << 10;
 const MOST_WAITING: usize = 128;
@@ -23,24 +25,18 @@ struct Shelf {
     newer: HashMap<u64, Arc<Interaction>>,
     older: HashMap<u64, Arc<Interaction>>,
     bytes: usize,
+    most_in_half: Option<usize>,
 }
 
 impl Shelf {
     fn put(&mut self, interaction: Arc<Interaction>) {
-        if self.bytes > HALF_BYTES {
+        if self.bytes > HALF_BYTES || self.most_in_half.is_some_and(|most| self.newer.len() >= most) {
             std::mem::swap(&mut self.newer, &mut self.older);
             self.newer.clear();
             self.bytes = 0;
         }
         self.bytes += weight(&interaction);
         self.newer.insert(interaction.id, interaction);
-    }
-
-    fn remove(&mut self, id: u64) {
-        match self.newer.remove(&id) {
-            Some(removed) => self.bytes = self.bytes.saturating_sub(weight(&removed)),
-            None => _ = self.older.remove(&id),
-        }
     }
 
     fn get(&self, id: u64) -> Option<&Arc<Interaction>> {
@@ -53,8 +49,6 @@ pub struct History {
     /// A plugin's finding may rest on any recent interaction.
     keeps_all: bool,
     recent: Shelf,
-    /// What each operation has put among the recent, the oldest first.
-    turns: HashMap<Arc<str>, VecDeque<u64>>,
     /// These are kept longer, since a thing may first be used long after it was made.
     created: Shelf,
     /// Those that later requests have drawn on, and the steps of series.
@@ -66,8 +60,10 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(keeps_all: bool) -> Self {
-        Self { keeps_all, ..Self::default() }
+    pub fn new(operations: usize, keeps_all: bool) -> Self {
+        let most_in_half = (!keeps_all).then_some(SMALLEST_HALF.max(HALF_PER_OPERATION * operations));
+        let shelf = || Shelf { most_in_half, ..Shelf::default() };
+        Self { keeps_all, recent: shelf(), used: shelf(), ..Self::default() }
     }
 
     pub fn add(&mut self, interaction: &Arc<Interaction>) {
@@ -106,25 +102,12 @@ impl History {
         if self.keeps_all || may_be_a_step {
             let shelf = match (interaction.purpose, interaction.status()) {
                 (_, Some(201)) => &mut self.created,
-                (Purpose::Test, _) => {
-                    self.make_way_for(interaction);
-                    &mut self.recent
-                }
+                (Purpose::Test, _) => &mut self.recent,
                 _ => &mut self.used,
             };
             let is_long = interaction.response.as_ref().is_some_and(|response| response.body.len() > MOST_REPLY_BYTES);
             let is_heavy = is_long || has_heavy_reply(interaction);
             shelf.put(if is_heavy { abridged(interaction, MOST_REPLY_BYTES).into() } else { interaction.clone() });
-        }
-    }
-
-    fn make_way_for(&mut self, interaction: &Interaction) {
-        let turns = self.turns.entry(interaction.case.operation.clone()).or_default();
-        turns.push_back(interaction.id);
-        if turns.len() > RECENT_PER_OPERATION
-            && let Some(oldest) = turns.pop_front().filter(|_| !self.keeps_all)
-        {
-            self.recent.remove(oldest);
         }
     }
 

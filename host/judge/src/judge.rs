@@ -55,7 +55,7 @@ pub struct Judge {
 
 impl Judge {
     pub fn new(api: Arc<Api>, plugins: Vec<PluginOracle>, levels: Vec<Level>) -> Self {
-        let history = History::new(!plugins.is_empty());
+        let history = History::new(api.operations.len(), !plugins.is_empty());
         let own = crate::oracles::built_in(&api).into_iter().map(|oracle| (None, oracle));
         let oracles = own.chain(plugins.into_iter().map(|(name, oracle)| (Some(name), oracle))).collect();
         Self { api, oracles, levels, history, ledger: Ledger::default(), unchecked: IndexMap::new() }

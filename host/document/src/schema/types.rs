@@ -51,7 +51,7 @@ impl Types {
         match value {
             Value::Null => Self::NULL,
             Value::Bool(_) => Self::BOOLEAN,
-            Value::Number(number) if Decimal::of(number).is_whole() => Self::INTEGER,
+            Value::Number(number) if number.is_i64() || Decimal::of(number).is_whole() => Self::INTEGER,
             Value::Number(_) => Self::NUMBER,
             Value::String(_) => Self::STRING,
             Value::Array(_) => Self::ARRAY,

@@ -117,8 +117,10 @@ impl Records {
     ) -> Option<(&'a Lead, &'a Record)> {
         let lead =
             &leads[random.weighted(leads.iter().map(|lead| if self.has(&lead.pool) { lead.weight } else { 0.0 }))?];
-        let weights: Vec<f64> =
-            self.pool(&lead.pool).enumerate().map(|(age, record)| favour(record) / (age + 6) as f64).collect();
+        let mut weights = [0.0; MOST_IN_A_POOL];
+        for (age, (record, weight)) in self.pool(&lead.pool).zip(&mut weights).enumerate() {
+            *weight = favour(record) / (age + 6) as f64;
+        }
         Some((lead, self.pool(&lead.pool).nth(random.weighted(weights.iter().copied())?)?))
     }
 }

@@ -54,7 +54,7 @@ impl Address {
         let shared = self.parts.iter().zip(&other.parts).take_while(|(a, b)| a.key == b.key).count();
         let differ =
             matches!((self.parts.get(shared), other.parts.get(shared)), (Some(a), Some(b)) if a.kind == b.kind);
-        6_f64.powi(shared.min(4) as i32) * if differ { 0.02 } else { 1.0 }
+        [1.0, 6.0, 36.0, 216.0, 1296.0][shared.min(4)] * if differ { 0.02 } else { 1.0 }
     }
 }
 
