@@ -318,3 +318,72 @@ fn replies_are_held_to_their_schema_with_the_stated_excuses() {
     let cut_short = run(json!({"id": "x".repeat(500)}), "3", "--set engine.maxRetainedResponseBytes=100");
     assert_eq!((cut_short.findings().len(), &cut_short.report()["unchecked"][0]["count"]), (0, &json!(5)));
 }
+
+#[test]
+fn a_schema_is_read_as_its_author_meant_it() {
+    let format = |format| json!({"type": "string", "format": format});
+    let closed = |mut schema: Value| {
+        schema["unevaluatedProperties"] = json!(false);
+        schema
+    };
+    let (a, b) = (json!({"properties": {"a": {}}}), json!({"properties": {"b": {}}}));
+    let (both, stray) = (json!({"a": 1, "b": 1}), json!({"a": 1, "c": 1}));
+    let cases = [
+        (json!({"oneOf": [format("ipv4"), format("ipv6")]}), json!("192.0.2.1"), json!("neither")),
+        (json!({"not": format("date")}), json!("soon"), json!("2020-01-01")),
+        (json!({"if": format("date"), "then": {"pattern": "^2"}}), json!("soon"), json!("1999-01-01")),
+        (closed(json!({"allOf": [{"type": "object", "additionalProperties": true}]})), both.clone(), json!(1)),
+        (closed(json!({"allOf": [a], "dependentSchemas": {"a": b}})), both.clone(), stray.clone()),
+        (closed(json!({"if": a, "then": b})), both, stray),
+    ];
+    for (schema, right, wrong) in cases {
+        let reply = json!({"description": "", "content": {"application/json": {"schema": schema}}});
+        let mut api = document(json!({"/x": {"get": {"responses": {"200": reply}}}}));
+        api["openapi"] = json!("3.1.0");
+        for (body, findings) in [(right, 0), (wrong, 1)] {
+            let mock = Mock::start(move |_| Reply::json(200, body.clone()));
+            assert_eq!(Scratch::with_document(&api).run(&mock, 3, "").expect(0).findings().len(), findings, "{schema}");
+        }
+    }
+}
+
+#[test]
+fn a_repeated_header_is_a_list_or_several_values() {
+    let headers = json!({"Set-Cookie": {"schema": {"type": "string", "pattern": "^session="}},
+        "X-Pages": {"schema": {"type": "array", "minItems": 2, "items": {"type": "integer"}}}});
+    let scratch =
+        Scratch::with(json!({"/x": {"get": {"responses": {"200": {"description": "", "headers": headers}}}}}));
+    for (cookie, page, findings) in [("session=1", "2", 0), ("other=1", "2", 1), ("session=1", "two", 1)] {
+        let mock = Mock::start(move |_| {
+            let cookies = Reply::status(200).with("set-cookie", "csrf=1").with("set-cookie", cookie);
+            cookies.with("x-pages", "1").with("x-pages", page)
+        });
+        assert_eq!(scratch.run(&mock, 3, "").expect(0).findings().len(), findings, "{cookie} {page}");
+    }
+}
+
+#[test]
+fn a_patch_may_create_its_target() {
+    let id = json!([required("path", "id", json!({"type": "string"}))]);
+    let mut patch = taking(id.clone());
+    patch["responses"]["201"] = json!({"description": ""});
+    let scratch = Scratch::with(json!({"/things": {"post": taking(json!([]))},
+        "/things/{id}": {"get": taking(id.clone()), "patch": patch, "delete": taking(id)}}));
+    let server = |creates: bool| {
+        let (mut things, mut made) = (HashSet::new(), 0);
+        Mock::start(move |seen| match (seen.method.as_str(), seen.path().rsplit('/').next().unwrap()) {
+            ("POST", _) => {
+                made += 1;
+                things.insert(format!("t{made}"));
+                Reply::json(201, json!({"id": format!("t{made}")}))
+            }
+            ("PATCH", id) if creates && things.insert(id.into()) => Reply::status(201),
+            ("PATCH", _) => Reply::status(200),
+            ("GET", id) if things.contains(id) => Reply::json(200, json!({ "id": id })),
+            ("DELETE", id) if things.remove(id) => Reply::status(204),
+            _ => Reply::status(404),
+        })
+    };
+    assert_eq!(scratch.run(&server(true), 3000, "").findings(), [""; 0]);
+    assert_eq!(scratch.run(&server(false), 3000, "").findings(), ["write-under-deleted PATCH /things/{id}"]);
+}

@@ -70,6 +70,14 @@ fn a_component_gets_no_files_network_environment_or_clock_and_cannot_sleep() {
 }
 
 #[test]
+fn unused_imports_and_refused_growth_cost_a_component_nothing() {
+    let scratch = messages();
+    let component = wat::parse_file(repository().join("tests/plugins/older-wasi.wat")).unwrap();
+    scratch.write("older.wasm", component).write("plan.yaml", MEMORYLESS);
+    assert_eq!(bodies(&scratch.sample("--plan plan.yaml --plugin older.wasm"))[0]["subject"], "from-older-wasi");
+}
+
+#[test]
 fn a_program_that_breaks_is_disabled_and_only_unjudged_replies_change_the_exit_code() {
     for (vice, said) in [("exit", "its last words"), ("flood", "flooded"), ("nonsense", "not what the protocol asks")] {
         let (scratch, mock) = (messages(), refusing());

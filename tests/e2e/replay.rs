@@ -162,6 +162,18 @@ fn a_killed_run_leaves_a_store_that_opens_and_replays() {
 }
 
 #[test]
+fn a_store_can_be_read_while_it_is_written() {
+    let scratch = Scratch::with(json!({"/x": {"get": taking(json!([]))}}));
+    let (path, mut reader) = (scratch.path("restest-out/run.sqlite"), None);
+    let mock = Mock::start(move |_| {
+        let reader = reader.get_or_insert_with(|| rusqlite::Connection::open(&path).unwrap());
+        reader.query_row("SELECT count(*) FROM run", [], |_| Ok(())).unwrap();
+        Reply::status(200)
+    });
+    assert_eq!(scratch.run(&mock, 20, "--store").expect(0).interactions().len(), 20);
+}
+
+#[test]
 fn replay_all_sends_the_same_requests_in_order() {
     let scratch = Scratch::with(
         json!({"/x": {"post": posting(json!({"type": "object", "properties": {"a": {"type": "integer"}}}))}}),

@@ -46,6 +46,7 @@ for line in sys.stdin:
         send({"id": call["id"], "error": {"code": 1, "message": "not today"}})
     elif vice == "untidy":
         print("a stray line\n")
+        print(line)
         send({"id": 987654321, "result": None})
         held.append(call)
         if len(held) == 2:

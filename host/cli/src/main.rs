@@ -15,7 +15,9 @@ mod outputs;
 mod plugins;
 mod process;
 mod publish;
+mod record;
 mod settings;
+mod verdict;
 
 use std::process::ExitCode;
 

@@ -11,10 +11,11 @@ use restest_report::FORMATS;
 const EXIT_CODES: &str = "Exit codes:
   0  no error was found (there may be warnings)
   1  at least one error was found
-  2  a wrong command line or an unusable file; nothing was sent
+  2  a wrong command line or an unusable file; nothing but a login was sent
   3  nothing was tested, or too little
   4  restest failed, or an oracle plugin left replies unjudged
-  5  the API refused the credentials, or stopped answering";
+  5  the API refused the credentials, or stopped answering
+  130, 143  SIGINT, SIGTERM; the report has what was found";
 
 /// Tests a REST API from its OpenAPI document, and reports each fault once.
 #[derive(Parser)]

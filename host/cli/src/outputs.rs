@@ -1,64 +1,19 @@
 //! The files of a run's folder.
 
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use restest_report::{FORMAT, FORMATS, Report, Setting};
+use restest_report::{FORMAT, FORMATS, Report};
 use restest_store::{Store, Stored};
-use restest_wire::Base;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::document::Sources;
 use crate::exit::Refusal;
+use crate::record::Record;
 
 pub const REPORT: &str = "report.json";
 pub const STORE: &str = "run.sqlite";
 /// What `replay` needs beside the report, for a run without a store.
 pub const RECORD: &str = "replay.json";
-
-/// What a run was given, credentials aside.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Record {
-    pub document: Sources,
-    pub plan: String,
-    pub seed: String,
-    pub origin: String,
-    pub base_path: String,
-    pub replaces_paths: bool,
-    /// Those given with `-H` that are not secret.
-    pub headers: Vec<(String, String)>,
-    /// The TLS and proxy options, as a curl has them.
-    pub curl_options: Vec<String>,
-    pub started_at: String,
-    pub budget_seconds: f64,
-    /// The operations that it was allowed to call.
-    pub operations: Vec<String>,
-    pub settings: Vec<Setting>,
-}
-
-impl Record {
-    pub fn base(&self) -> Base {
-        Base { origin: self.origin.clone(), path: self.base_path.clone(), replaces_paths: self.replaces_paths }
-    }
-
-    /// One row of the store's `run` table for each member.
-    pub fn facts(&self) -> Vec<(String, String)> {
-        let members = serde_json::to_value(self)
-            .ok()
-            .and_then(|value| serde_json::from_value::<serde_json::Map<_, _>>(value).ok());
-        members.into_iter().flatten().map(|(name, value)| (name, value.to_string())).collect()
-    }
-
-    pub fn from_store(store: &Stored) -> Result<Self, String> {
-        let members: Vec<String> = store
-            .facts()?
-            .into_iter()
-            .map(|(name, value)| format!("{}:{value}", serde_json::Value::from(name)))
-            .collect();
-        serde_json::from_str(&format!("{{{}}}", members.join(","))).map_err(|error| format!("is damaged: {error}"))
-    }
-}
 
 pub struct Folder(pub PathBuf);
 
@@ -118,4 +73,16 @@ impl Folder {
         let opened = Stored::open(&path).and_then(|store| Ok((Record::from_store(&store)?, store)));
         Ok(opened.map(|(record, store)| (store, record)).map_err(|why| format!("{} {why}", path.display()))?)
     }
+}
+
+/// Writes under another name and renames, so that the file is whole or absent.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let partial = path.with_extension(format!("{}.partial", std::process::id()));
+    let written = std::fs::File::create(&partial).and_then(|file| {
+        let mut writer = BufWriter::new(file);
+        write(&mut writer)?;
+        writer.flush()?;
+        std::fs::rename(&partial, path)
+    });
+    written.inspect_err(|_| _ = std::fs::remove_file(&partial))
 }

@@ -1,4 +1,4 @@
-//! From what a run counted and judged to its exit code, its reports and its summary.
+//! From what a run counted and judged to its reports and its summary.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use restest_document::Api;
 use restest_document::text::lines_of;
 use restest_judge::Judge;
-use restest_plugin_api::Value;
-use restest_report::{FORMATS, HAR, Har, Report, Tool, summary, write_whole};
+use restest_report::{FORMATS, HAR, Har, Report, Tool, summary};
 
 use crate::exit::{Exit, Refusal};
 use crate::options::Reports;
-use crate::outputs::{Folder, RECORD, REPORT, Record};
+use crate::outputs::{Folder, RECORD, REPORT, write_whole};
+use crate::record::Record;
+use crate::verdict::verdict;
 use crate::{console, files};
 
 pub struct Publisher {
@@ -52,42 +53,6 @@ pub fn complete(report: &mut Report, judge: Judge, record: &Record, api: &Api) {
         let lines = lines_of(text.trim_start_matches('\u{feff}'), &pointers);
         report.findings.iter_mut().zip(lines).for_each(|(fault, line)| fault.line = line);
     }
-}
-
-/// Why too little was reached for the run to pass. A shard leaves that to `merge`.
-fn shortfall(report: &Report) -> Option<String> {
-    let (reached, operations) = (report.totals.operations_reached, report.totals.operations);
-    let least = report.setting("checks.leastReachedPercent").and_then(Value::as_u64).unwrap_or(0);
-    // Any other refusal is about the request's content, so the operation was at least tried.
-    let replies = || report.operations.iter().flat_map(|operation| &operation.replies);
-    let is_turned_away =
-        |status: &str| status.starts_with('3') || ["401", "403", "404", "405", "407", "429"].contains(&status);
-    let turned_away: u64 = replies().filter(|(status, _)| is_turned_away(status)).map(|(_, count)| count).sum();
-    let never_got_in =
-        reached == 0 && report.totals.errors == 0 && turned_away * 2 > replies().map(|(_, count)| count).sum();
-    // A few public operations answer whatever the key is.
-    let refusing =
-        report.operations.iter().filter(|one| one.blocker.as_ref().is_some_and(|blocker| blocker.status == Some(401)));
-    let lacks_access = report.totals.errors == 0 && refusing.count() as u64 * 3 > operations * 2;
-    match () { () if report.shard.is_some() => None,
-        () if reached * 100 < least * operations => Some(format!(
-            "{reached} of {operations} operations were reached, less than checks.leastReachedPercent ({least}%)"
-        )),
-        () if never_got_in => {
-            Some("no operation was reached; check the base path in --url, the credentials and any rate limit".into())
-        }
-        () if lacks_access => Some("over two thirds of the operations answered only 401; check the credentials, or --include those that they are for".into()),
- () => None, }
-}
-
-fn verdict(report: &mut Report) -> Exit {
-    let fails = report.findings.iter().any(|finding| report.is_failed_by(finding));
-    let (shortfall, totals) = (shortfall(report), &report.totals);
-    let is_empty_shard = report.shard.is_some() && totals.operations == 0 && report.ending.is_none();
-    let tested_too_little = shortfall.is_some() || (totals.requests == totals.unanswered && !is_empty_shard);
-    let left_unjudged = report.unchecked.iter().any(|unchecked| unchecked.plugin.is_some());
-    report.ending = report.ending.take().or(shortfall);
-    Exit::Errors.when(fails).max(Exit::NothingTested.when(tested_too_little)).max(Exit::Broken.when(left_unjudged))
 }
 
 impl Publisher {

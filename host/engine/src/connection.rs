@@ -33,9 +33,9 @@ impl Connection {
         Ok(())
     }
 
-    /// `uri` is `url` again, as hyper has it.
-    pub(crate) fn has_proxy_for(&self, url: &url::Url, uri: &hyper::Uri) -> bool {
-        self.proxy.is_some() || (!crate::is_loopback(url) && Matcher::from_system().intercept(uri).is_some())
+    pub(crate) fn has_proxy_for(&self, url: &url::Url) -> bool {
+        let is_intercepted = |uri| Matcher::from_system().intercept(&uri).is_some();
+        self.proxy.is_some() || (!crate::is_loopback(url) && url.as_str().parse().is_ok_and(is_intercepted))
     }
 
     pub(crate) fn apply(&self, mut builder: ClientBuilder, url: &url::Url) -> ClientBuilder {
@@ -48,7 +48,7 @@ impl Connection {
         builder = match &self.roots {
             Some(roots) => builder.tls_certs_only(roots.clone()),
             // Reading the system's certificates takes time, and fails in a container that has none.
-            None if url.scheme() == "http" && self.proxy.is_none() => builder.tls_certs_only([]),
+            None if url.scheme() == "http" && !self.has_proxy_for(url) => builder.tls_certs_only([]),
             None => builder,
         };
         self.identity

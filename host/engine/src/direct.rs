@@ -1,7 +1,8 @@
 //! Plain HTTP with no proxy, straight on hyper's connections. reqwest's layers above them, for redirects, retries and
-//! a pool of many hosts, cost three times what the exchange itself does.
+//! a pool of many hosts, cost more than the exchange itself.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use hyper::Uri;
 use hyper::body::Incoming;
@@ -18,24 +19,30 @@ use crate::Transport;
 use crate::client::{MOST_HEADERS, root_cause};
 use crate::exchange::{Failure, lost, unwritable};
 
+/// A firewall forgets a quiet connection without a word, and the next request on it would seem to hang.
+const LONGEST_IDLE: Duration = Duration::from_secs(30);
+
+/// The latest used last, each with when. One isn't ready until its reply has been read to the end.
+type Open = Vec<(SendRequest<Body>, Instant)>;
+
 pub(crate) struct Direct {
     connector: HttpConnector,
     origin: Uri,
     host: HeaderValue,
     user_agent: HeaderValue,
-    /// The latest used last. One isn't ready until its reply has been read to the end.
-    open: Option<Mutex<Vec<SendRequest<Body>>>>,
+    open: Option<Mutex<Open>>,
 }
 
 impl Direct {
     /// `None` if reaching `origin` takes TLS or a proxy.
     pub fn to(origin: &Url, transport: &Transport, reuses: bool) -> Option<Self> {
         let uri = origin.as_str().parse().ok().filter(|_| origin.scheme() == "http")?;
-        if transport.connection.has_proxy_for(origin, &uri) {
+        if transport.connection.has_proxy_for(origin) {
             return None;
         }
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
+        connector.set_keepalive(Some(LONGEST_IDLE / 2));
         connector.set_connect_timeout(Some(transport.connect_timeout));
         Some(Self {
             connector,
@@ -63,13 +70,15 @@ impl Direct {
 
     async fn send(&self, mut request: hyper::Request<Body>) -> Result<hyper::Response<Incoming>, Failure> {
         loop {
-            let (mut connection, is_new) = match self.take_ready() {
+            let (mut connection, is_new) = match self.take_ready(Instant::now()) {
                 Some(connection) => (connection, false),
                 None => (Box::pin(self.connect()).await?, true),
             };
             match connection.try_send_request(request).await {
                 Ok(reply) => {
-                    self.open().into_iter().zip([connection]).for_each(|(mut open, used)| open.push(used));
+                    if let Some(mut open) = self.open() {
+                        open.push((connection, Instant::now()));
+                    }
                     return Ok(reply);
                 }
                 // The request comes back only if the connection closed before any of it was written.
@@ -80,15 +89,15 @@ impl Direct {
         }
     }
 
-    fn open(&self) -> Option<MutexGuard<'_, Vec<SendRequest<Body>>>> {
+    fn open(&self) -> Option<MutexGuard<'_, Open>> {
         Some(self.open.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn take_ready(&self) -> Option<SendRequest<Body>> {
+    fn take_ready(&self, now: Instant) -> Option<SendRequest<Body>> {
         let mut open = self.open()?;
-        open.retain(|connection| !connection.is_closed());
-        let position = open.iter().rposition(SendRequest::is_ready)?;
-        Some(open.remove(position))
+        open.retain(|(connection, used)| !connection.is_closed() && now < *used + LONGEST_IDLE);
+        let position = open.iter().rposition(|(connection, _)| connection.is_ready())?;
+        Some(open.remove(position).0)
     }
 
     async fn connect(&self) -> Result<SendRequest<Body>, Failure> {
@@ -99,5 +108,28 @@ impl Direct {
         let (sender, connection) = builder.handshake(stream).await.map_err(|error| lost(&error))?;
         tokio::spawn(connection);
         Ok(sender)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_connection_that_has_long_been_idle_is_not_used() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let direct = Direct {
+            connector: HttpConnector::new(),
+            origin: format!("http://{}", listener.local_addr().unwrap()).parse().unwrap(),
+            host: HeaderValue::from_static(""),
+            user_agent: HeaderValue::from_static(""),
+            open: Some(Mutex::default()),
+        };
+        for (idle, is_used) in [(LONGEST_IDLE / 2, true), (LONGEST_IDLE, false)] {
+            let (mut connection, used) = (direct.connect().await.unwrap(), Instant::now());
+            connection.ready().await.unwrap();
+            direct.open().unwrap().push((connection, used));
+            assert_eq!(direct.take_ready(used + idle).is_some(), is_used);
+        }
     }
 }

@@ -113,6 +113,7 @@ struct Envelope<'a> {
     #[serde(borrow)]
     result: Option<&'a RawValue>,
     error: Option<Value>,
+    method: Option<serde::de::IgnoredAny>,
 }
 
 impl TransportSenderT for Input {
@@ -136,10 +137,12 @@ struct Output {
 impl Output {
     /// The line as a well-formed response, if it answers a call. Anything else would end the client for good.
     fn response(&self, line: &[u8]) -> Option<String> {
-        let Envelope { id, result, error } =
+        let Envelope { id, result, error, method } =
             serde_json::from_slice(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line)).ok()?;
         let mut traffic = lock(&self.traffic);
-        let id = id.filter(|id| line.trim_ascii().ends_with(b"}") && traffic.unanswered.remove(id))?;
+        // A line with a method is a call that the program printed.
+        let id =
+            id.filter(|id| method.is_none() && line.trim_ascii().ends_with(b"}") && traffic.unanswered.remove(id))?;
         traffic.last_answer = Instant::now();
         Some(match error {
             Some(error) => {

@@ -12,6 +12,7 @@ use wasmtime::{Cache, CacheConfig, Config, Engine, Store, UpdateDeadline, bail};
 use crate::inline::Instance;
 use crate::sandbox::Sandbox;
 use crate::standing::{Failure, Standing};
+use crate::stubs::stub_what_is_lacking;
 
 const TICK: Duration = Duration::from_millis(50);
 const MOST_PER_CALL: Duration = Duration::from_secs(1);
@@ -61,11 +62,8 @@ impl Sandboxed {
                 store.data().standing.log_line(message.as_bytes());
                 Ok(())
             })?;
-            // Toolchains import more than they use, such as HTTP. Using it traps.
-            linker.instantiate_pre(&component).or_else(|_| {
-                linker.allow_shadowing(true).define_unknown_imports_as_traps(&component)?;
-                linker.instantiate_pre(&component)
-            })
+            stub_what_is_lacking(&mut linker, &component)?;
+            linker.instantiate_pre(&component)
         };
         let prepared = prepare().map_err(|error| format!("it is not a usable component: {error:#}"))?;
         Ok(Self { prepared, running: None, runtime, seed, standing, out_of_time })

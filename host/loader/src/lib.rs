@@ -14,6 +14,7 @@ mod program;
 mod sandbox;
 mod source;
 mod standing;
+mod stubs;
 
 pub use pack::pack;
 pub use plugin::{Given, Host, Plugin};

@@ -49,7 +49,10 @@ impl WasiView for Sandbox {
 }
 
 impl ResourceLimiter for Sandbox {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
         self.memory_bytes = self.memory_bytes.saturating_add(desired - current);
         if self.memory_bytes > MOST_MEMORY_BYTES {
             bail!("it asked for more than the limit of 256 MiB of memory");
@@ -57,9 +60,13 @@ impl ResourceLimiter for Sandbox {
         Ok(true)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.table_elements = self.table_elements.saturating_add(desired - current);
-        Ok(self.table_elements <= MOST_TABLE_ELEMENTS)
+    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        let total = self.table_elements.saturating_add(desired - current);
+        let is_granted = total <= MOST_TABLE_ELEMENTS && maximum.is_none_or(|maximum| desired <= maximum);
+        if is_granted {
+            self.table_elements = total;
+        }
+        Ok(is_granted)
     }
 }
 

@@ -13,4 +13,4 @@ pub use merge::merge;
 pub use model::*;
 pub use summary::{finding_line, summary};
 pub use tally::Tally;
-pub use text::{plain, plural, write_whole};
+pub use text::{plain, plural};

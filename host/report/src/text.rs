@@ -1,6 +1,3 @@
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
-
 /// Text from a server, a document or a plugin, with whatever a terminal would obey spelt out instead.
 pub fn plain(text: &str) -> String {
     let is_obeyed = |c: char| {
@@ -21,18 +18,6 @@ pub fn plural(count: impl TryInto<u64>, noun: &str) -> String {
         (count, Some(stem)) => format!("{count} {stem}ies"),
         (count, None) => format!("{count} {noun}s"),
     }
-}
-
-/// Writes under another name and renames, so that the file is whole or absent.
-pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let partial = path.with_extension(format!("{}.partial", std::process::id()));
-    let written = std::fs::File::create(&partial).and_then(|file| {
-        let mut writer = BufWriter::new(file);
-        write(&mut writer)?;
-        writer.flush()?;
-        std::fs::rename(&partial, path)
-    });
-    written.inspect_err(|_| _ = std::fs::remove_file(&partial))
 }
 
 /// As `plain`, but lines stay lines and tabs stay tabs.

@@ -34,13 +34,13 @@ impl Stored {
     /// Gives each interaction in the order it was sent, or else finished.
     pub fn each(&self, as_sent: bool, mut take: impl FnMut(Interaction)) -> Result<(), String> {
         let mut read = || -> Result<(), Box<dyn std::error::Error>> {
-            let mut query = self.0.prepare(&format!(
-                "SELECT json FROM interactions ORDER BY {}",
-                if as_sent { "id" } else { "position" }
-            ))?;
-            let mut rows = query.query([])?;
-            while let Some(row) = rows.next()? {
-                let mut reader = serde_json::Deserializer::from_str(row.get_ref(0)?.as_str()?);
+            // Sorting the rows themselves would take as much temporary space as the store.
+            let order = if as_sent { "id" } else { "position" };
+            let mut positions = self.0.prepare(&format!("SELECT position FROM interactions ORDER BY {order}"))?;
+            let mut fetch = self.0.prepare("SELECT json FROM interactions WHERE position = ?")?;
+            for position in positions.query_map([], |row| row.get::<_, i64>(0))? {
+                let json: String = fetch.query_row([position?], |row| row.get(0))?;
+                let mut reader = serde_json::Deserializer::from_str(&json);
                 reader.disable_recursion_limit();
                 take(serde::Deserialize::deserialize(&mut reader)?);
             }

@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use restest_plugin_api::{Event, Interaction, Listener};
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, ErrorCode, params};
 
 const BETWEEN_COMMITS: Duration = Duration::from_millis(250);
 /// With this many waiting, the listener wakes the writer, and waits for it if it is behind.
@@ -46,9 +46,17 @@ impl Store {
     pub fn finish(self) -> Result<(), String> {
         drop(self.wake);
         let connection = self.writer.join().map_err(|_| "its writer stopped")?;
-        connection
-            .and_then(|connection| connection.pragma_update(None, "journal_mode", "DELETE"))
-            .map_err(|error| error.to_string())
+        connection.and_then(|connection| fold_in_the_log(&connection)).map_err(|error| error.to_string())
+    }
+}
+
+/// While someone else has the store open, the log's file stays, and nothing is lost by that.
+fn fold_in_the_log(connection: &Connection) -> rusqlite::Result<()> {
+    connection.busy_timeout(Duration::ZERO)?;
+    connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+    match connection.pragma_update(None, "journal_mode", "DELETE") {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(()),
+        outcome => outcome,
     }
 }
 

@@ -2,8 +2,9 @@ use restest_report::Report;
 
 use crate::exit::{Exit, Refusal};
 use crate::options::Merge;
-use crate::outputs::{Folder, RECORD, Record};
+use crate::outputs::{Folder, RECORD};
 use crate::publish::Publisher;
+use crate::record::Record;
 use crate::settings::Settings;
 
 /// A missing shard would make a clean result false.

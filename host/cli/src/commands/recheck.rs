@@ -1,45 +1,19 @@
 use std::sync::Arc;
 
-use restest_document::Api;
-use restest_document::text::{Parsed, RepeatedKeys};
-use restest_generate::plan::Plan;
-use restest_judge::{Judge, kind_names};
+use restest_judge::Judge;
 use restest_plugin_api::{Event, Interaction, Listener};
 use restest_report::{Report, Tally};
 
 use crate::exit::{Exit, Refusal};
 use crate::options::Recheck;
-use crate::outputs::{Folder, REPORT, Record, STORE};
+use crate::outputs::{Folder, REPORT, STORE};
 use crate::plugins::Plugins;
 use crate::process::Process;
 use crate::publish::{Publisher, complete};
+use crate::record::Recorded;
 use crate::settings::Settings;
 
 const BATCH: usize = 256;
-
-/// What a record says that the run worked from.
-pub struct Recorded {
-    pub api: Arc<Api>,
-    pub plan: Plan,
-    pub seed: u64,
-    pub allowed: Vec<usize>,
-}
-
-impl Recorded {
-    pub fn read(record: &Record) -> Result<Self, Refusal> {
-        let api = record.document.read()?;
-        let plan = Plan::read(
-            &Parsed::new("the recorded plan", record.plan.clone().into(), RepeatedKeys::Refuse)?,
-            &kind_names(),
-        )?;
-        Ok(Self {
-            allowed: record.operations.iter().filter_map(|name| api.position(name)).collect(),
-            seed: record.seed.parse().unwrap_or_default(),
-            api,
-            plan,
-        })
-    }
-}
 
 pub fn recheck(given: &Recheck, process: &Process) -> Result<Exit, Refusal> {
     let earlier = Folder::holding(&given.dir);

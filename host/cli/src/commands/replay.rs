@@ -7,12 +7,12 @@ use restest_report::plural;
 use restest_store::Stored;
 use restest_wire::Base;
 
-use super::recheck::Recorded;
 use crate::exit::{Exit, Refusal};
 use crate::options::Replay;
-use crate::outputs::{Folder, RECORD, REPORT, Record, STORE};
+use crate::outputs::{Folder, RECORD, REPORT, STORE};
 use crate::plugins::Plugins;
 use crate::process::Process;
+use crate::record::{Record, Recorded};
 use crate::settings::Settings;
 use crate::{address, console};
 

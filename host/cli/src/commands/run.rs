@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use restest_campaign::{Campaign, Ending, Limits};
+use restest_campaign::{Campaign, Limits};
 use restest_document::Skipped;
 use restest_engine::Engine;
 use restest_generate::plan::Kind;
@@ -18,10 +18,12 @@ use crate::exit::{Exit, Refusal};
 use crate::inputs::{Inputs, plan_file};
 use crate::live::Live;
 use crate::options::RunOptions;
-use crate::outputs::{Record, STORE};
+use crate::outputs::STORE;
 use crate::process::Process;
 use crate::publish::{Publisher, complete};
+use crate::record::Record;
 use crate::settings::Settings;
+use crate::verdict::explain;
 
 const NOTICES_SHOWN: usize = 20;
 
@@ -198,54 +200,4 @@ fn untested_by_series(inputs: &Inputs, tally: &Tally) -> Vec<Skipped> {
         }
     }
     untested
-}
-
-fn explain(ending: Ending, base: &Base, inputs: &Inputs, engine: &Engine) -> Option<(Exit, String)> {
-    let url = base.url();
-    Some(match ending {
-        Ending::Interrupted => return None,
-        Ending::Silent(reason) if reason.is_empty() => {
-            (Exit::NothingTested, "the budget ran out before a request was sent; give a longer --budget".into())
-        }
-        Ending::Silent(reason) if reason.contains("certificate") || reason.contains("Certificate") => (
-            Exit::NothingTested,
-            format!(
-                "TLS with {url} failed: {reason}\ntrust its certificate with --cacert, or present one with --cert and --key"
-            ),
-        ),
-        Ending::Silent(reason) => (
-            Exit::NothingTested,
-            format!("no reply came from {url}: {reason}\ncheck that the API is running, and that --url is its address"),
-        ),
-        Ending::Barren(reason) => (
-            Exit::NothingTested,
-            format!("no request could be built: {reason}\nend the strategy's sources with `- source: random`"),
-        ),
-        Ending::Unauthorised if inputs.credentials.is_empty() => {
-            (Exit::EndedByApi, "the API answered 401 to every operation; give credentials with --auth or -H".into())
-        }
-        Ending::Unauthorised => (
-            Exit::EndedByApi,
-            "the API answered 401 to every operation; check the credentials given with --auth or -H".into(),
-        ),
-        Ending::LockedOut(writes) => {
-            let mut lines = vec!["the credentials worked at first, and now get only 401".to_owned()];
-            lines.extend(engine.login_failure().map(|why| format!("logging in again failed: {why}")));
-            lines.extend(
-                (!inputs.credentials.logs_in())
-                    .then(|| "if a token expired, log in with --auth-file or --token-url".into()),
-            );
-            lines.extend(
-                (!writes.is_empty()).then(|| "if one of the last accepted writes did it, --exclude it:".into()),
-            );
-            (Exit::EndedByApi, [lines, writes].concat().join("\n"))
-        }
-        Ending::Gone { reason, in_flight } if in_flight.is_empty() => {
-            (Exit::EndedByApi, format!("{url} stopped answering: {reason}"))
-        }
-        Ending::Gone { reason, in_flight } => (
-            Exit::EndedByApi,
-            format!("{url} stopped answering: {reason}\nthese requests were in flight:\n{}", in_flight.join("\n")),
-        ),
-    })
 }

@@ -131,8 +131,9 @@ impl<'a> Reader<'a> {
             "pattern" => schema.pattern = scalar_text(value).and_then(|source| self.pattern(node, &source)),
             "required" if value.is_array() => node.texts(key).into_iter().for_each(|name| schema.require(name)),
             "properties" => self.properties(node, schema),
-            "additionalProperties" if value != true => schema.additional = Some(self.schema(below())),
-            "unevaluatedProperties" if value != true => schema.rare_mut().unevaluated = Some(self.schema(below())),
+            "additionalProperties" | "unevaluatedProperties" if value == true => schema.welcomes_any = true,
+            "additionalProperties" => schema.additional = Some(self.schema(below())),
+            "unevaluatedProperties" => schema.rare_mut().unevaluated = Some(self.schema(below())),
             "patternProperties" => {
                 for (source, member) in node.members(key) {
                     let entry = self.pattern(node, source).map(|pattern| (pattern, self.schema(member)));

@@ -50,6 +50,8 @@ pub struct Schema {
     pub properties: Vec<(String, SchemaId)>,
     pub required: Vec<String>,
     pub additional: Option<SchemaId>,
+    /// It says `true` of additional or unevaluated members.
+    pub(crate) welcomes_any: bool,
     /// A `$ref` with siblings is here too.
     pub all_of: Vec<SchemaId>,
     pub(crate) rare: Option<Box<Rare>>,
@@ -253,6 +255,21 @@ impl Schemas {
     /// The schema of a member, declared by name or not.
     pub fn member(&self, id: SchemaId, name: &str) -> Option<SchemaId> {
         self.property(id, name).or_else(|| self.find(id, |schema| schema.member_schemas(name).next()))
+    }
+
+    /// Whether `unevaluatedProperties` leaves a member alone. Branches that the value doesn't take count too.
+    pub(crate) fn evaluates(&self, id: SchemaId, name: &str) -> bool {
+        let conditional = |part: SchemaId| {
+            let rare = self[part].rare();
+            let roots = rare.condition.into_iter().chain(rare.dependent_schemas.iter().map(|(_, schema)| *schema));
+            roots.flat_map(|root| self.parts(root, true)).chain([part])
+        };
+        self.parts(id, true).into_iter().flat_map(conditional).any(|part| {
+            let schema = &self[part];
+            schema.welcomes_any
+                || schema.member_schemas(name).next().is_some()
+                || (part != id && schema.rare().unevaluated.is_some())
+        })
     }
 
     pub fn items(&self, id: SchemaId) -> Option<SchemaId> {

@@ -14,7 +14,7 @@ const MOST_STEPS: usize = 2_000_000;
 pub enum Side {
     /// `readOnly` members need not be there, and formats count.
     Request,
-    /// `writeOnly` members need not be there, and formats don't count.
+    /// `writeOnly` members need not be there, and formats count only where they tell branches apart.
     Reply,
 }
 
@@ -80,6 +80,7 @@ impl Schemas {
 struct Validator<'a> {
     schemas: &'a Schemas,
     side: Side,
+    formats_count: bool,
     steps: usize,
     /// The schemas being applied, outermost first; from `first_here` on, to the value at hand.
     applying: Vec<SchemaId>,
@@ -90,7 +91,8 @@ struct Validator<'a> {
 
 impl<'a> Validator<'a> {
     fn new(schemas: &'a Schemas, side: Side) -> Self {
-        Self { schemas, side, steps: 0, applying: vec![], first_here: 0, excused: vec![] }
+        let formats_count = side == Side::Request;
+        Self { schemas, side, formats_count, steps: 0, applying: vec![], first_here: 0, excused: vec![] }
     }
 
     fn demand(&self, holds: bool, schema: SchemaId, keyword: &'static str, member: Option<&str>) -> Outcome {
@@ -129,6 +131,14 @@ impl<'a> Validator<'a> {
 
     fn fits(&mut self, id: SchemaId, value: &Value) -> bool {
         self.strictly(|validator| validator.value(id, value).is_ok())
+    }
+
+    /// For where fitting counts against a value, so that overlooking a format would be no kindness.
+    fn fits_with_formats(&mut self, id: SchemaId, value: &Value) -> bool {
+        let before = std::mem::replace(&mut self.formats_count, true);
+        let fits = self.fits(id, value);
+        self.formats_count = before;
+        fits
     }
 
     fn value(&mut self, id: SchemaId, value: &Value) -> Outcome {
@@ -171,7 +181,7 @@ impl<'a> Validator<'a> {
         self.demand(schema.upper.is_none_or(|bound| bound.is_above(number)), id, "maximum", None)?;
         let step = schema.rare().multiple_of;
         self.demand(step.is_none_or(|step| number.is_multiple_of(step)), id, "multipleOf", None)?;
-        let width = schema.format.as_deref().filter(|_| self.side == Side::Request).and_then(formats::width);
+        let width = schema.format.as_deref().filter(|_| self.formats_count).and_then(formats::width);
         self.demand(width.is_none_or(|(least, most)| (least..=most).contains(&number)), id, "format", None)
     }
 
@@ -180,7 +190,7 @@ impl<'a> Validator<'a> {
             self.within(schema.length, text.chars().count(), id, "minLength", "maxLength")?;
         }
         self.demand(schema.pattern.as_ref().is_none_or(|pattern| pattern.allows(text)), id, "pattern", None)?;
-        let format = schema.format.as_deref().filter(|_| self.side == Side::Request);
+        let format = schema.format.as_deref().filter(|_| self.formats_count);
         self.demand(format.and_then(|format| formats::holds(format, text)) != Some(false), id, "format", None)
     }
 
@@ -208,7 +218,7 @@ impl<'a> Validator<'a> {
         }
         self.within(rare.member_count, members.len(), id, "minProperties", "maxProperties")?;
         for (name, member) in members {
-            let unevaluated = rare.unevaluated.filter(|_| schemas.member(id, name).is_none());
+            let unevaluated = rare.unevaluated.filter(|_| !schemas.evaluates(id, name));
             for applying in schema.member_schemas(name).chain(unevaluated) {
                 match schemas[applying].types {
                     super::Types::NONE => self.demand(false, id, "additionalProperties", Some(name))?,
@@ -241,10 +251,11 @@ impl<'a> Validator<'a> {
         // A discriminator picks the branch, so branches that overlap are no fault.
         self.alternatives(id, &rare.one_of, "oneOf", rare.discriminator.is_none(), value)?;
         if let Some(forbidden) = rare.not {
-            let fits = self.fits(forbidden, value);
+            let fits = self.fits_with_formats(forbidden, value);
             self.demand(!fits, id, "not", None)?;
         }
-        let branch = rare.condition.and_then(|c| if self.fits(c, value) { rare.then } else { rare.otherwise });
+        let branch =
+            rare.condition.and_then(|c| if self.fits_with_formats(c, value) { rare.then } else { rare.otherwise });
         branch.map_or(Ok(()), |branch| self.value(branch, value))
     }
 
@@ -260,6 +271,10 @@ impl<'a> Validator<'a> {
             return Ok(());
         }
         let fitting = branches.iter().filter(|branch| self.fits(**branch, value)).take(1 + usize::from(one)).count();
+        if fitting > 1 && !self.formats_count {
+            let exactly = branches.iter().filter(|branch| self.fits_with_formats(**branch, value)).take(2).count();
+            return self.demand(exactly == 1, id, keyword, None);
+        }
         if fitting == 0 {
             // When the type leaves one branch, as beside `null`, its complaint says more.
             let mut possible = branches.iter().filter(|branch| self.schemas[**branch].types.allows(value));

@@ -1,6 +1,8 @@
 //! JSON or YAML text into a value, within limits. Documents, plans, dictionaries and settings all come through here.
 
 mod lines;
+mod pointer;
+mod words;
 mod yaml;
 
 use std::fmt;
@@ -9,6 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use lines::lines_of;
+pub use pointer::{child, push_step, steps};
+pub use words::{nearest, scalar_text, shortened};
 
 pub const MOST_BYTES: usize = 64 << 20;
 pub const MOST_DEPTH: usize = 256;
@@ -141,48 +145,4 @@ fn check_json_limits(text: &str) -> Result<(), Fault> {
         }
     }
     if values > MOST_VALUES { Err(Fault::too_many()) } else { Ok(()) }
-}
-
-/// `pointer` with one more step.
-pub fn child(pointer: &str, key: &str) -> String {
-    let mut longer = String::with_capacity(pointer.len() + key.len() + 1);
-    longer.push_str(pointer);
-    push_step(&mut longer, key);
-    longer
-}
-
-pub fn push_step(pointer: &mut String, key: &str) {
-    pointer.push('/');
-    match key.contains(['~', '/']) {
-        true => pointer.push_str(&key.replace('~', "~0").replace('/', "~1")),
-        false => pointer.push_str(key),
-    }
-}
-
-/// The keys and positions that a JSON Pointer names.
-pub fn steps(pointer: &str) -> impl Iterator<Item = String> + '_ {
-    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
-}
-
-/// The known word closest to a mistaken one.
-pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.to_lowercase();
-    known.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(&word, &candidate.to_lowercase()))
-}
-
-/// A scalar as its author typed it: YAML makes a number of an unquoted `1.0`.
-pub fn scalar_text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-        _ => None,
-    }
-}
-
-/// At most `most` characters, with an ellipsis if there were more.
-pub fn shortened(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
-    }
 }

@@ -61,7 +61,7 @@ impl Session {
         {
             session.path.push((identifier, Origin::new("observed", Some(made.id))));
             session.is_sure = is_sure;
-        } else if series.name != "createTwice" {
+        } else if series.name != super::writes::CREATE_TWICE.name {
             return None;
         }
         (series.steps)(&mut session).await

@@ -23,7 +23,7 @@ pub fn built_in(api: &Arc<Api>) -> Vec<Box<dyn Oracle + Send>> {
         Box::new(inputs::Inputs),
         Box::new(declared::Declared(api.clone())),
         Box::new(schema::ReplySchema(api.clone())),
-        Box::new(http::HttpSemantics),
+        Box::new(http::HttpSemantics(api.clone())),
         Box::new(traces::StackTraces),
         Box::new(series::SeriesOracle::new(api.clone())),
     ]

@@ -47,21 +47,29 @@ impl ReplySchema {
                             .finding(format!("the {} reply lacks the required header {name}", response.status), name),
                     );
                 }
-                Some(text)
+                Some(_)
                     if !schemas[header.schema].types.has(Types::OBJECT)
                         || schemas[header.schema].types == Types::ANY =>
                 {
-                    let value = restest_wire::reread::from_text(schemas, header.schema, text, Layout::SIMPLE);
-                    findings.extend(self.violations(
-                        header.schema,
-                        &value,
-                        &format!("the header {name} of the {} reply", response.status),
-                    ));
+                    findings.extend(self.header(name, header.schema, response));
                 }
                 _ => {}
             }
         }
         findings
+    }
+
+    /// Repeated lines are one list or, like cookies, several values; a schema may describe either.
+    fn header(&self, name: &str, schema: SchemaId, response: &Response) -> Vec<Finding> {
+        let named = response.headers.iter().filter(|(sent, _)| sent.eq_ignore_ascii_case(name));
+        let lines: Vec<&str> = named.map(|(_, line)| line.as_str()).collect();
+        let joined = (lines.len() > 1).then(|| lines.join(","));
+        let what = format!("the header {name} of the {} reply", response.status);
+        let judged = lines.iter().copied().chain(joined.as_deref()).map(|text| {
+            let value = restest_wire::reread::from_text(&self.0.schemas, schema, text, Layout::SIMPLE);
+            self.violations(schema, &value, &what)
+        });
+        judged.min_by_key(Vec::len).unwrap_or_default()
     }
 
     fn body(&self, reply: &Reply, response: &Response) -> Verdict {

@@ -14,6 +14,12 @@ fn is_finished(step: &Interaction) -> bool {
     step.accepted() && step.status() != Some(202)
 }
 
+/// RFC 5789 lets a PATCH create its target.
+fn creates_again(write: &Interaction, read: &Interaction) -> bool {
+    let [written, read] = [write, read].map(|step| step.request.url.split('?').next());
+    write.status() == Some(201) && write.request.method == "PATCH" && written == read
+}
+
 fn blaming(step: &Interaction, mut finding: Finding) -> Finding {
     finding.operation = Some(step.case.operation.to_string());
     finding
@@ -77,7 +83,7 @@ pub fn judge(api: &Api, series: &str, steps: &[Interaction]) -> Vec<Finding> {
             is_as_before.then(|| blaming(deletion, DELETED_STILL_THERE.finding(message, "")))
         }
         ("writeUnderDeleted", [.., "delete", "read", "write"], [.., gone, write])
-            if is_finished(write) && !gone.accepted() =>
+            if is_finished(write) && !gone.accepted() && !creates_again(write, gone) =>
         {
             Some(
                 WRITE_UNDER_DELETED.finding(

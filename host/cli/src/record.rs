@@ -1,0 +1,83 @@
+//! What a run keeps of its inputs, for `replay` and `recheck`.
+
+use std::sync::Arc;
+
+use restest_document::Api;
+use restest_document::text::{Parsed, RepeatedKeys};
+use restest_generate::plan::Plan;
+use restest_judge::kind_names;
+use restest_report::Setting;
+use restest_store::Stored;
+use restest_wire::Base;
+use serde::{Deserialize, Serialize};
+
+use crate::document::Sources;
+use crate::exit::Refusal;
+
+/// What a run was given, credentials aside.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    pub document: Sources,
+    pub plan: String,
+    pub seed: String,
+    pub origin: String,
+    pub base_path: String,
+    pub replaces_paths: bool,
+    /// Those given with `-H` that are not secret.
+    pub headers: Vec<(String, String)>,
+    /// The TLS and proxy options, as a curl has them.
+    pub curl_options: Vec<String>,
+    pub started_at: String,
+    pub budget_seconds: f64,
+    /// The operations that it was allowed to call.
+    pub operations: Vec<String>,
+    pub settings: Vec<Setting>,
+}
+
+impl Record {
+    pub fn base(&self) -> Base {
+        Base { origin: self.origin.clone(), path: self.base_path.clone(), replaces_paths: self.replaces_paths }
+    }
+
+    /// One row of the store's `run` table for each member.
+    pub fn facts(&self) -> Vec<(String, String)> {
+        let members = serde_json::to_value(self)
+            .ok()
+            .and_then(|value| serde_json::from_value::<serde_json::Map<_, _>>(value).ok());
+        members.into_iter().flatten().map(|(name, value)| (name, value.to_string())).collect()
+    }
+
+    pub fn from_store(store: &Stored) -> Result<Self, String> {
+        let members: Vec<String> = store
+            .facts()?
+            .into_iter()
+            .map(|(name, value)| format!("{}:{value}", serde_json::Value::from(name)))
+            .collect();
+        serde_json::from_str(&format!("{{{}}}", members.join(","))).map_err(|error| format!("is damaged: {error}"))
+    }
+}
+
+/// What a record says that the run worked from.
+pub struct Recorded {
+    pub api: Arc<Api>,
+    pub plan: Plan,
+    pub seed: u64,
+    pub allowed: Vec<usize>,
+}
+
+impl Recorded {
+    pub fn read(record: &Record) -> Result<Self, Refusal> {
+        let api = record.document.read()?;
+        let plan = Plan::read(
+            &Parsed::new("the recorded plan", record.plan.clone().into(), RepeatedKeys::Refuse)?,
+            &kind_names(),
+        )?;
+        Ok(Self {
+            allowed: record.operations.iter().filter_map(|name| api.position(name)).collect(),
+            seed: record.seed.parse().unwrap_or_default(),
+            api,
+            plan,
+        })
+    }
+}

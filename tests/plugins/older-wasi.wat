@@ -1,0 +1,30 @@
+;; Imports an older WASI and HTTP beside it. Each call draws a random number, is refused more table and memory than
+;; there is, is granted a little, and gives the one answer. It traps if any of that fails.
+(component
+  (import "wasi:io/poll@0.2.3" (instance $poll (export "pollable" (type (sub resource)))))
+  (alias export $poll "pollable" (type $pollable))
+  (import "wasi:random/random@0.2.3" (instance $random (export "get-random-u64" (func (result u64)))))
+  (import "wasi:http/types@0.2.3" (instance
+    (alias outer 1 $pollable (type $outer))
+    (export "pollable" (type (eq $outer)))
+    (export "fields" (type $fields (sub resource)))
+    (export "[constructor]fields" (func (result (own $fields))))))
+  (core func $draw (canon lower (func $random "get-random-u64")))
+  (core module $code
+    (import "host" "draw" (func $draw (result i64)))
+    (memory (export "memory") 2 1000)
+    (table 0 funcref)
+    (data (i32.const 0) "\00\00\00\00\10\00\00\00\50\00\00\00")
+    (data (i32.const 16) "{\"protocol\":1,\"name\":\"older\",\"provides\":[\"source\"],\"values\":[\"from-older-wasi\"]}")
+    (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.const 1024))
+    (func (export "call") (param i32 i32 i32 i32) (result i32)
+      (drop (call $draw))
+      (drop (table.grow (ref.null func) (i32.const 2000000)))
+      (drop (memory.grow (i32.const 5000)))
+      (if (i32.eq (table.grow (ref.null func) (i32.const 1)) (i32.const -1)) (then unreachable))
+      (i32.const 0)))
+  (core instance $running (instantiate $code (with "host" (instance (export "draw" (func $draw))))))
+  (alias core export $running "memory" (core memory $memory))
+  (alias core export $running "realloc" (core func $realloc))
+  (func (export "call") (param "method" string) (param "params" string) (result (result string (error string)))
+    (canon lift (core func $running "call") (memory $memory) (realloc $realloc))))
