@@ -124,6 +124,15 @@ fn cleanup_deletes_what_the_run_made_children_first_and_nothing_else() {
 }
 
 #[test]
+fn cleanup_fits_in_any_number_of_requests() {
+    for most in 30..42 {
+        let (scratch, mock) = drive(&Arc::default());
+        let report = scratch.run(&mock, most, "--cleanup --set engine.maxConcurrency=1").expect(0).report();
+        assert_eq!(report["cleanup"]["left"], 0, "{most}");
+    }
+}
+
+#[test]
 fn cleanup_spares_what_an_action_or_an_upsert_only_answered_with() {
     let mock = Mock::start(|seen| match (seen.method.as_str(), seen.path()) {
         ("GET", _) => Reply::json(200, json!([{"id": "there-before"}])),

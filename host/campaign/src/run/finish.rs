@@ -21,9 +21,10 @@ impl Loop<'_> {
     pub(super) fn must_start_cleaning(&self, now: f64, budget: f64) -> bool {
         let Some((left, _)) = self.generator.leftovers().filter(|(left, _)| *left > 0) else { return false };
         let seconds = 2.0 * left as f64 * now / self.sent as f64;
-        let requests = self.sent + left + self.flights.count() as u64;
+        // The next request may make one more thing to delete, as may each one in flight.
+        let requests = self.sent + left + self.flights.count() as u64 + 2;
         now + seconds > budget + CLEANUP_SECONDS / 2.0
-            || self.campaign.limits.most_requests.is_some_and(|most| requests >= most)
+            || self.campaign.limits.most_requests.is_some_and(|most| requests > most)
     }
 
     fn wait_for_replies(&mut self, until: impl Fn(&Self) -> f64) {
