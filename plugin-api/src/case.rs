@@ -24,6 +24,12 @@ pub struct Case {
     pub series: Option<SeriesStep>,
     #[serde(skip_serializing_if = "is_default")]
     pub credentials: Credentials,
+    /// With `credentials: other-user`, which one. Without a name it is the second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// The values that were taken from earlier steps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bindings: Vec<Binding>,
     /// A path and query that the API gave out, sent in place of the operation's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
@@ -136,6 +142,30 @@ impl Origin {
     }
 }
 
+/// A value that is whatever an earlier step had at some place, so that it follows that step when it is sent again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Binding {
+    /// Where the value goes, written as in a dictionary. Empty for the case's `address`.
+    pub place: String,
+    /// The exact JSON Pointer inside that parameter or body.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub pointer: String,
+    /// The id of the earlier interaction.
+    pub step: u64,
+    /// An OpenAPI runtime expression, such as `$response.body#/id`. After a header that holds an address, `#0` picks
+    /// the last segment of its path, `#1` the one before, and so on.
+    pub from: String,
+}
+
+impl Binding {
+    pub fn new(place: impl Into<String>, pointer: impl Into<String>, step: u64, from: impl Into<String>) -> Self {
+        Self { place: place.into(), pointer: pointer.into(), step, from: from.into() }
+    }
+}
+
 /// The one thing that was changed in an accepted case.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -170,9 +200,11 @@ pub struct Change {
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SeriesStep {
+    /// The name of the check.
     pub kind: String,
+    /// The same for each step of one attempt.
     pub id: u64,
-    /// Counted from 1, the creation.
+    /// Counted from 1.
     pub step: u32,
     /// What the step is for: `create`, `read`, `update`, `delete` and so on.
     pub role: String,

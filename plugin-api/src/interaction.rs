@@ -40,6 +40,11 @@ impl Interaction {
         self.response.as_ref().map(|response| response.status)
     }
 
+    /// Whether the answer was a 2xx other than 202, which only promises.
+    pub fn is_done(&self) -> bool {
+        self.accepted() && self.status() != Some(202)
+    }
+
     /// A copy that is cheap to keep, however large the reply was.
     #[must_use]
     pub fn without_response(&self) -> Self {
@@ -94,11 +99,20 @@ pub enum FailureKind {
 pub struct Trial {
     /// The id of the finding.
     pub finding: String,
+    /// The ids of the interactions that were sent to prepare for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<u64>,
+    /// Those steps made everything that it depends on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub alone: bool,
+    /// It is one of several guesses at what the finding depends on, so it can confirm but not refute.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guess: bool,
 }
 
 impl Trial {
     pub fn of(finding: impl Into<String>) -> Self {
-        Self { finding: finding.into() }
+        Self { finding: finding.into(), ..Self::default() }
     }
 }
 

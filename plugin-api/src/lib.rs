@@ -10,7 +10,7 @@ mod operator;
 pub mod protocol;
 mod source;
 
-pub use case::{Body, Case, Change, Credentials, Intent, Location, Origin, Parameter, SeriesStep};
+pub use case::{Binding, Body, Case, Change, Credentials, Intent, Location, Origin, Parameter, SeriesStep};
 pub use finding::{Event, Finding, Listener, Oracle, Severity, Unjudged};
 pub use interaction::{Content, CredentialUse, FailureKind, HIDDEN, Interaction, Purpose, Request, Response, Trial};
 pub use operator::{Action, Edit, Operator};

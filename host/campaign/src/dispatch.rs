@@ -10,12 +10,12 @@ use restest_plugin_api::Interaction;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use crate::run::Message;
+use crate::message::{Landed, Message};
 
 #[derive(Default)]
 struct Queues {
     waiting: VecDeque<Box<Interaction>>,
-    done: Vec<Arc<Interaction>>,
+    done: Vec<Landed>,
     /// The loop is woken once no more than this many are waiting.
     low_mark: usize,
     is_woken: bool,
@@ -58,10 +58,11 @@ impl Shared {
             };
             // Each sender that finds work wakes the next, so the loop needs to wake only one.
             self.has_work.notify_one();
-            engine.send(&mut interaction).await;
+            let shown = engine.send(&mut interaction).await;
+            let landed = Landed::new(interaction.into(), shown);
             let mut queues = self.queues();
             queues.on_the_wire -= 1;
-            queues.done.push(interaction.into());
+            queues.done.push(landed);
             if queues.waiting.len() <= queues.low_mark && !std::mem::replace(&mut queues.is_woken, true) {
                 drop(queues);
                 let _ = post.send(Message::Replied);
@@ -74,7 +75,9 @@ impl Dispatcher {
     /// No more than `senders` requests are ever on the wire.
     pub fn new(engine: &Arc<Engine>, runtime: &tokio::runtime::Handle, senders: usize, post: &Sender<Message>) -> Self {
         let (shared, mut set) = (Arc::<Shared>::default(), JoinSet::new());
-        (0..senders).for_each(|_| _ = set.spawn_on(shared.clone().keep_sending(engine.clone(), post.clone()), runtime));
+        for _ in 0..senders {
+            set.spawn_on(shared.clone().keep_sending(engine.clone(), post.clone()), runtime);
+        }
         Self { shared, _senders: set }
     }
 
@@ -98,7 +101,7 @@ impl Dispatcher {
     }
 
     /// What has finished since the last call, in order.
-    pub fn take_done(&self) -> Vec<Arc<Interaction>> {
+    pub fn take_done(&self) -> Vec<Landed> {
         let mut queues = self.shared.queues();
         queues.is_woken = false;
         std::mem::take(&mut queues.done)

@@ -1,5 +1,7 @@
 //! Whether the API is still there to be tested.
 
+use std::sync::Arc;
+
 use restest_plugin_api::{FailureKind, Interaction};
 
 const GONE_SECONDS: f64 = 10.0;
@@ -37,6 +39,9 @@ pub struct Health {
     reason: String,
     /// The requests that the failures began with, and when each was lost.
     suspects: Vec<(f64, String)>,
+    has_answered: foldhash::HashSet<Arc<str>>,
+    /// The operations that have failed since the last reply.
+    failing: foldhash::HashSet<Arc<str>>,
 }
 
 impl Health {
@@ -45,7 +50,12 @@ impl Health {
             None => {
                 self.replies += 1;
                 self.unauthorised += u64::from(interaction.status() == Some(401));
-                (self.failures, self.unreachable) = (0, false);
+                self.failures = 0;
+                self.unreachable = false;
+                self.failing.clear();
+                if !self.has_answered.contains(&interaction.case.operation) {
+                    self.has_answered.insert(interaction.case.operation.clone());
+                }
                 // A reply that was already on its way doesn't show that the API survived them.
                 self.suspects.retain(|(lost_at, _)| *lost_at >= interaction.sent_at);
             }
@@ -58,8 +68,10 @@ impl Health {
                 if self.failures == 0 || interaction.done_at > self.last_failure + GONE_SECONDS {
                     self.failing_since = interaction.done_at;
                 }
-                (self.failures, self.last_failure) = (self.failures + 1, interaction.done_at);
-                self.unreachable |= kind == FailureKind::Unreachable;
+                self.failures += 1;
+                self.last_failure = interaction.done_at;
+                self.failing.insert(interaction.case.operation.clone());
+                self.unreachable = kind == FailureKind::Unreachable;
                 self.reason = interaction.failure.clone().unwrap_or_default();
                 if kind != FailureKind::Unreachable
                     && interaction.sent_at <= self.failing_since
@@ -87,20 +99,37 @@ impl Health {
             let is_hopeless = failing_for > if self.is_down() { NEVER_THERE_SECONDS } else { GONE_SECONDS };
             return (at_the_end || is_hopeless).then(|| Ending::Silent(self.reason.clone()));
         }
-        let is_gone = (failing_for >= GONE_SECONDS && self.failures > 2)
-            || (at_the_end && (self.unreachable || self.failures >= 16));
+        // One operation that fails quickly can fill a long stretch while the others are well.
+        let failing_that_had_answered = self.failing.intersection(&self.has_answered).count();
+        let is_widespread = self.unreachable || failing_that_had_answered >= self.has_answered.len().min(2);
+        let has_lasted = failing_for >= GONE_SECONDS && self.failures > 2;
+        let is_gone = is_widespread && (has_lasted || (at_the_end && (self.unreachable || self.failures >= 16)));
         let in_flight = self.suspects.iter().map(|(_, line)| line.clone());
         is_gone.then(|| Ending::Gone { reason: self.reason.clone(), in_flight: in_flight.collect() })
     }
 }
 
 pub fn request_line(interaction: &Interaction) -> String {
-    format!("{} {}", interaction.request.method, restest_document::text::shortened(&interaction.request.url, 200))
+    format!("{} {}", interaction.request.method, restest_text::shortened(&interaction.request.url, 200))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_operation_that_keeps_failing_is_not_the_end_of_the_api() {
+        for (failing, is_gone) in [("GET /endless", false), ("GET /fine", true)] {
+            let mut health = Health::default();
+            let mut interaction = Interaction::default();
+            interaction.case.operation = "GET /fine".into();
+            health.hear(&interaction);
+            interaction.case.operation = failing.into();
+            interaction.failure_kind = Some(FailureKind::Lost);
+            (0..40).for_each(|_| health.hear(&interaction));
+            assert_eq!(health.ending(1.0, true).is_some(), is_gone, "{failing}");
+        }
+    }
 
     #[test]
     fn only_a_reply_to_a_later_request_clears_a_lost_one() {

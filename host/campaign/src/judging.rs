@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 
-use restest_judge::{Judge, weight};
+use restest_judge::{Judge, Outcome, weight};
 use restest_plugin_api::{Event, Interaction, Listener};
 
-use crate::run::Message;
+use crate::message::{Message, Work};
 
 const MOST_WAITING: usize = 1024;
 const MOST_WAITING_BYTES: usize = 24 << 20;
@@ -35,31 +35,59 @@ impl Backlog {
     }
 }
 
-pub fn judge_all(
-    judge: &mut Judge,
-    listeners: &mut [&mut (dyn Listener + Send)],
-    events: Receiver<Vec<Event>>,
-    backlog: &Backlog,
-    answers: Sender<Message>,
-) {
-    let mut tell = |event: &Event| listeners.iter_mut().for_each(|listener| listener.hear(event));
-    for batch in events {
-        let mut interactions: Vec<Arc<Interaction>> = vec![];
-        for event in &batch {
-            tell(event);
-            if let Event::Interaction(interaction) = event {
-                interactions.push(interaction.clone());
+pub struct Judging<'a, 'l> {
+    pub judge: &'a mut Judge,
+    pub listeners: &'a mut [&'l mut (dyn Listener + Send)],
+    pub backlog: &'a Backlog,
+    pub answers: Sender<Message>,
+}
+
+impl Judging<'_, '_> {
+    pub fn work_through(&mut self, batches: Receiver<Vec<Work>>) {
+        for batch in batches {
+            let mut interactions = vec![];
+            for work in batch {
+                match work {
+                    Work::Event(event) => {
+                        self.tell(&event);
+                        if let Event::Interaction(interaction) = event {
+                            interactions.push(interaction);
+                        }
+                    }
+                    Work::Ruling(ruling, steps) => {
+                        self.judge_all(std::mem::take(&mut interactions));
+                        let outcome = self.judge.rule(&ruling, &steps);
+                        self.pass_on(outcome, None);
+                    }
+                }
             }
+            self.judge_all(interactions);
         }
-        for (outcome, interaction) in judge.judge(&interactions).into_iter().zip(interactions) {
-            backlog.count.fetch_sub(1, Ordering::Relaxed);
-            backlog.bytes.fetch_sub(weight(&interaction), Ordering::Relaxed);
-            outcome.news.iter().for_each(&mut tell);
+    }
+
+    fn tell(&mut self, event: &Event) {
+        for listener in self.listeners.iter_mut() {
+            listener.hear(event);
+        }
+    }
+
+    fn judge_all(&mut self, interactions: Vec<Arc<Interaction>>) {
+        for (outcome, interaction) in self.judge.judge(&interactions).into_iter().zip(interactions) {
+            self.pass_on(outcome, interaction.trial.is_some().then_some(interaction.id));
+            self.backlog.count.fetch_sub(1, Ordering::Relaxed);
+            self.backlog.bytes.fetch_sub(weight(&interaction), Ordering::Relaxed);
+        }
+    }
+
+    fn pass_on(&mut self, outcome: Outcome, trial: Option<u64>) {
+        for event in &outcome.news {
+            self.tell(event);
+        }
+        let suspicions = outcome.inquiries.into_iter().map(|inquiry| Message::Suspected(inquiry.into()));
+        let judged = trial.map(|id| Message::Judged(id, outcome.findings));
+        for message in outcome.fatal.map(Message::Fatal).into_iter().chain(suspicions).chain(judged) {
             // The loop may have ended, and then nobody needs these.
-            outcome.suspicions.into_iter().for_each(|suspicion| _ = answers.send(Message::Suspected(suspicion)));
-            if interaction.trial.is_some() {
-                let _ = answers.send(Message::Judged(interaction, outcome.findings));
-            }
+            self.answers.send(message).ok();
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use restest_generate::{Generator, Role};
+use restest_generate::Generator;
+use restest_model::Role;
 
 pub struct Stage {
     pub name: &'static str,

@@ -1,8 +1,27 @@
 //! For strategies with `adapt`: where the next request may still bring something new.
 
-use restest_generate::plan::Kind;
-use restest_generate::{Generator, Outlook, Role};
+use restest_generate::{Generator, Outlook};
+use restest_model::Role;
+use restest_plan::Kind;
 use restest_plugin_api::{Intent, Interaction, Purpose};
+
+// Weights count only against each other, within one kind of strategy. They were tuned on real servers.
+
+/// Deleting takes away what other operations need, and more so a thing that many hang from.
+const DELETION: f64 = 0.3;
+const DELETION_OF_A_PARENT: f64 = 0.05;
+/// An operation that has crashed is likely to have more faults.
+const HAS_BROKEN: f64 = 1.5;
+const UNREACHED: f64 = 8.0;
+/// An unreached operation that makes what others lack opens them too.
+const UNREACHED_AND_NEEDED: f64 = 3.0;
+const SCARCE_SUPPLY: f64 = 6.0;
+/// Once reached, writes still bring new states, and reads little.
+const REACHED_WRITE: f64 = 0.25;
+const REACHED_READ: f64 = 0.06;
+/// Until each check has had its turn at an operation.
+const FIRST_ROUND: f64 = 4.0;
+const SUPPLIER_WITH_ENOUGH: f64 = 0.1;
 
 #[derive(Clone, Default)]
 struct Record {
@@ -13,6 +32,8 @@ struct Record {
     tries_while_needed: f64,
     fuzzed: f64,
     series: f64,
+    /// The number of turns in its round of checks.
+    round: f64,
     accepted: bool,
     broke: bool,
     seconds: f64,
@@ -24,8 +45,10 @@ pub struct Prospects {
 }
 
 impl Prospects {
-    pub fn new(operations: usize) -> Self {
-        Self { records: vec![Record::default(); operations], usual_seconds: 0.0 }
+    /// `rounds` has the number of turns in each operation's round of checks.
+    pub fn new(rounds: impl Iterator<Item = usize>) -> Self {
+        let records = rounds.map(|round| Record { round: round as f64, ..Record::default() });
+        Self { records: records.collect(), usual_seconds: 0.0 }
     }
 
     pub fn drawn(&mut self, operation: usize, kind: Kind) {
@@ -68,7 +91,7 @@ impl Prospects {
     /// Another shard's operation is called only for what it makes.
     pub fn supplier_weight(&self, generator: &Generator, operation: usize, kind: Kind) -> f64 {
         let record = &self.records[operation];
-        let urgency = if !record.accepted || record.outlook.needed { 1.0 } else { 0.1 };
+        let urgency = if !record.accepted || record.outlook.needed { 1.0 } else { SUPPLIER_WITH_ENOUGH };
         if kind == Kind::Nominal { urgency * self.weight(generator, operation, kind) } else { 0.0 }
     }
 
@@ -76,20 +99,21 @@ impl Prospects {
         let record = &self.records[operation];
         let (outlook, role) = (record.outlook, generator.role(operation));
         let restraint = match role {
-            Role::Delete if outlook.destructive => 0.05,
-            Role::Delete => 0.3,
+            Role::Delete if outlook.destructive => DELETION_OF_A_PARENT,
+            Role::Delete => DELETION,
             _ => 1.0,
         };
-        let breaks = if record.broke { 1.5 } else { 1.0 };
+        let breaks = if record.broke { HAS_BROKEN } else { 1.0 };
         let promise = match kind {
             Kind::Nominal if !record.accepted => {
                 let patience = (1.0 + record.tries_since_news / 3.0).powf(-1.5) + 0.01;
-                8.0 * outlook.readiness * patience * if outlook.needed { 3.0 } else { 1.0 }
-                    / (1.0 + record.tries / 100.0)
+                let need = if outlook.needed { UNREACHED_AND_NEEDED } else { 1.0 };
+                UNREACHED * outlook.readiness * patience * need / (1.0 + record.tries / 100.0)
             }
             Kind::Nominal => {
-                let supply = if outlook.needed { 6.0 * (1.0 + record.tries_while_needed / 2.0).powi(-2) } else { 0.0 };
-                let variety = if matches!(role, Role::Create | Role::Update) { 0.25 } else { 0.06 }
+                let supply =
+                    if outlook.needed { SCARCE_SUPPLY * (1.0 + record.tries_while_needed / 2.0).powi(-2) } else { 0.0 };
+                let variety = if matches!(role, Role::Create | Role::Update) { REACHED_WRITE } else { REACHED_READ }
                     * (1.0 + 2.0 / (1.0 + record.tries / 3.0));
                 (supply + variety * restraint) * outlook.readiness
             }
@@ -101,8 +125,7 @@ impl Prospects {
                     / (1.0 + record.fuzzed / 20.0).sqrt()
             }
             Kind::Sequences if record.accepted => {
-                let round = generator.series_count(operation) as f64;
-                round * if record.series < round { 4.0 } else { 1.0 } * outlook.readiness
+                record.round * if record.series < record.round { FIRST_ROUND } else { 1.0 } * outlook.readiness
             }
             Kind::Sequences => 0.0,
         };

@@ -1,101 +1,151 @@
-//! Sends stored requests again, one at a time.
+//! Sends saved findings, or a whole stored run, again: the live lab with one request at a time and nothing else going on.
 
-use std::cell::Cell;
-use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use restest_document::Api;
-use restest_engine::Engine;
-use restest_generate::{Answer, Generator, Inquiry, Step, Verdict};
-use restest_judge::{Fault, Judge};
-use restest_plugin_api::{FailureKind, Interaction, Trial};
+use restest_checks::Untried;
+use restest_checks::again::{Verdict, check_of, replay};
+use restest_engine::{Engine, retry_after};
+use restest_generate::{Generator, Lane, Stream};
+use restest_judge::Judge;
+use restest_model::Inquiry;
+use restest_plugin_api::{FailureKind, Interaction, Purpose};
 use restest_wire::Base;
+use restest_wire::place::spots;
+
+use crate::gate::{Step, admit, next_probe};
+use crate::lab::{Attempt, Bench, LiveLab};
+use crate::message::Landed;
+use crate::script::{Answer, Granted, Progress, Script, Wish};
+
+/// So that new ids can't be taken for saved ones.
+const FIRST_ID: u64 = u64::MAX / 4;
+const MOST_SECONDS_TO_WAIT: f64 = 10.0;
+const BETWEEN_KNOCKS: Duration = Duration::from_millis(200);
+/// Made-up text of this length can't have named anything but what its run made.
+const DISTINCTIVE: usize = 12;
 
 pub struct Replayer<'a> {
-    pub api: Arc<Api>,
     pub base: Base,
     pub engine: &'a Engine,
     pub runtime: tokio::runtime::Handle,
+    pub generator: Generator,
     pub judge: Judge,
+    /// Fresh values must differ from those of any earlier replay too.
+    pub seed: u64,
     pub sent: u64,
     pub answered: u64,
+    /// Whether the server is gone after having answered.
+    pub is_down: bool,
 }
 
 impl Replayer<'_> {
-    /// Sends a finding's steps with fresh identifiers, and says whether it still shows.
-    pub fn finding(&mut self, generator: &mut Generator, fault: &Fault) -> Verdict {
-        let verdict = Rc::new(Cell::new(None));
-        let (inquiry, tell) = (
-            Inquiry { finding: fault.id.clone(), steps: fault.steps.clone(), holds: 1, shrink: false },
-            verdict.clone(),
-        );
-        // The judge is shown the example first, so that a message worded a little differently gets the same cause.
-        let example =
-            fault.steps.last().filter(|last| last.case.series.is_none() && !fault.kind.contains('/')).cloned();
-        let same_cause = self
-            .judge
-            .judge(example.as_slice())
-            .pop()
-            .filter(|_| fault.kind.ends_with("server-error"))
-            .map(|outcome| outcome.findings);
-        let mut script = generator.replay(inquiry, move |verdict| tell.set(Some(verdict)));
-        let (mut step, mut last) = (script.start(), None);
-        while let Some(next) = step {
-            let mut answer = self.step(next);
-            if let Some((answer, cause)) = answer.as_mut().zip(same_cause.iter().flatten().next()) {
-                answer.findings.extend(answer.findings.contains(cause).then(|| fault.id.clone()));
-            }
-            last = answer.as_ref().map(|answer| answer.interaction.clone());
-            step = script.resume(answer);
+    /// `cause` is the finding's, if its report has it.
+    pub fn finding(&mut self, inquiry: Inquiry, cause: &str) -> Verdict {
+        if let Some(example) = inquiry.steps.last() {
+            self.judge.expect(&inquiry.id, &inquiry.kind, cause, example);
         }
-        // A list shows a malformed entry only while it has one.
-        let objects = |step: &Arc<Interaction>| {
-            step.response.as_ref().map(|reply| match reply.body.is_truncated() {
-                true => usize::MAX,
-                false => reply.body.lossy_text().matches('{').count(),
-            })
+        let attempt = Attempt {
+            id: self.sent + 1,
+            check: check_of(&inquiry).map_or("", |check| check.about().name),
+            purpose: Purpose::Confirm,
+            filler: self.generator.filler(None),
+            stream: Stream::new(self.seed, Lane::Check, self.sent),
         };
-        let has_less =
-            fault.kind == "reply-off-schema" && last.as_ref().and_then(objects) < fault.steps.last().and_then(objects);
-        match verdict.take() {
-            Some(Verdict::Fixed) if fault.confirmed == Some(false) => {
-                Verdict::Unknown("it didn't repeat during the run either".into())
+        let bench = Bench::new(&self.generator, self.engine);
+        let mut script = Script::new(|port| async move { replay(&LiveLab::new(bench, attempt, port), &inquiry).await });
+        let mut may_come_back = std::mem::take(&mut self.is_down);
+        let mut granted = None;
+        loop {
+            match script.advance(granted).1 {
+                Progress::Done(verdict) => return verdict,
+                Progress::Wish(wish) => granted = Some(self.grant(wish, std::mem::take(&mut may_come_back))),
             }
-            Some(Verdict::Fixed) if has_less => {
-                Verdict::Unknown("the reply no longer has the data that showed it".into())
-            }
-            verdict => verdict.unwrap_or_else(|| Verdict::Unknown("its steps came to nothing".into())),
         }
     }
 
-    fn step(&mut self, step: Step) -> Option<Answer> {
-        std::thread::sleep(Duration::from_secs(
-            step.case.series.as_ref().map_or(0, |mark| mark.pause_seconds.min(10).into()),
-        ));
-        let mut interaction = Interaction::default();
-        self.sent += 1;
-        (interaction.id, interaction.purpose, interaction.trial) =
-            (u64::MAX / 4 + self.sent, step.purpose, step.trial.map(Trial::of));
-        interaction.case = step.case;
-        self.send(interaction)
+    fn grant(&mut self, wish: Wish, may_come_back: bool) -> Granted {
+        let mut answers = vec![];
+        match wish {
+            Wish::Wait(seconds) => std::thread::sleep(Duration::from_secs_f64(seconds.min(MOST_SECONDS_TO_WAIT))),
+            Wish::Settle => {
+                while let Some((operation, probe)) = next_probe(&self.generator, &self.base) {
+                    self.send(operation, probe);
+                }
+            }
+            Wish::Send(steps) => {
+                for step in steps {
+                    let (operation, interaction) =
+                        admit(&self.generator, &self.base, step).map_err(Untried::because)?;
+                    let began = Instant::now();
+                    let mut answer = self.send(operation, interaction.clone());
+                    // An earlier finding has ended the server, and something may be restarting it.
+                    while may_come_back && self.is_down && began.elapsed().as_secs_f64() < MOST_SECONDS_TO_WAIT {
+                        std::thread::sleep(BETWEEN_KNOCKS);
+                        answer = self.send(operation, interaction.clone());
+                    }
+                    self.is_down &= !may_come_back;
+                    if let Some(why) = answer.landed.shown.failure.as_ref().filter(|_| is_unsent(&answer)) {
+                        return Err(Untried(why.clone().into()));
+                    }
+                    answers.push(answer);
+                }
+            }
+        }
+        Ok(answers)
     }
 
-    /// Sends a stored interaction's case as it was.
-    pub fn again(&mut self, stored: &Interaction) -> Option<Answer> {
-        let mut interaction = Interaction::default();
-        (interaction.id, interaction.purpose, interaction.trial) = (stored.id, stored.purpose, stored.trial.clone());
-        interaction.case = stored.case.clone();
-        self.sent += 1;
-        self.send(interaction)
+    /// Sends a stored interaction's case as it was. Returns what came of it, or why it wasn't sent.
+    /// `was_careful` says that its run kept to what it made.
+    pub fn again(&mut self, stored: &Interaction, was_careful: bool) -> Result<Arc<Interaction>, &'static str> {
+        let mut case = stored.case.clone();
+        let mut values =
+            case.parameters.iter_mut().map(|p| &mut p.value).chain(case.body.as_mut().map(|body| &mut body.value));
+        if !values.all(|value| self.engine.secrets().restore(value)) {
+            return Err("it holds a secret that wasn't kept");
+        }
+        let model = self.generator.model.clone();
+        for spot in model
+            .api
+            .operation(&case.operation)
+            .filter(|_| was_careful)
+            .map(|one| spots(one, &case))
+            .unwrap_or_default()
+        {
+            let is_made_up = case.origins.get(&spot.place).is_some_and(|origin| &*origin.source == "random");
+            if is_made_up && spot.value.as_str().is_some_and(|text| text.len() >= DISTINCTIVE) {
+                self.generator.ownership().borrow_mut().vouch_for(spot.value);
+            }
+        }
+        let step = Step { case, purpose: stored.purpose, trial: stored.trial.clone() };
+        let (operation, interaction) = admit(&self.generator, &self.base, step)?;
+        let landed = self.deliver(operation, interaction, stored.id);
+        // The store has the probes of its own run, in their places.
+        while self.generator.ownership().borrow_mut().next_probe().is_some() {}
+        Ok(landed.shown)
     }
 
-    fn send(&mut self, mut interaction: Interaction) -> Option<Answer> {
-        interaction.request = restest_wire::encode(&self.api, &self.base, &interaction.case).ok()?;
-        self.runtime.block_on(self.engine.send(&mut interaction));
-        let interaction = Arc::new(interaction);
-        self.answered += u64::from(interaction.response.is_some());
-        let findings = self.judge.judge(std::slice::from_ref(&interaction)).pop()?.findings;
-        (interaction.failure_kind != Some(FailureKind::Unsent)).then_some(Answer { interaction, findings })
+    fn deliver(&mut self, operation: usize, mut interaction: Box<Interaction>, id: u64) -> Landed {
+        self.sent += 1;
+        interaction.id = id;
+        let shown = self.runtime.block_on(self.engine.send(&mut interaction));
+        let landed = Landed::new(interaction.into(), shown);
+        self.is_down = self.answered > 0 && landed.whole.failure_kind == Some(FailureKind::Unreachable);
+        self.answered += u64::from(landed.whole.response.is_some());
+        self.generator.hear(operation, &landed.whole);
+        if let Some(pause) = landed.whole.response.as_ref().filter(|reply| reply.status == 429).map(retry_after) {
+            std::thread::sleep(Duration::from_secs_f64(pause.unwrap_or(1.0).min(MOST_SECONDS_TO_WAIT)));
+        }
+        landed
     }
+
+    fn send(&mut self, operation: usize, interaction: Box<Interaction>) -> Answer {
+        let landed = self.deliver(operation, interaction, FIRST_ID + self.sent);
+        let outcome = self.judge.judge(std::slice::from_ref(&landed.shown)).pop().unwrap_or_default();
+        Answer { landed, findings: outcome.findings }
+    }
+}
+
+fn is_unsent(answer: &Answer) -> bool {
+    answer.landed.whole.failure_kind == Some(FailureKind::Unsent)
 }

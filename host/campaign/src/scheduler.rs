@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use restest_generate::plan::{Kind, Plan};
-use restest_generate::{Generator, Lane, Next, Stream};
-use restest_plugin_api::{Interaction, Random};
+use restest_generate::{Generator, Lane, Stream};
+use restest_plan::{Kind, Plan};
+use restest_plugin_api::{Case, Interaction, Purpose, Random};
 
 use crate::flights::Flights;
 use crate::lap::{Stage, stages};
 use crate::prospects::Prospects;
+use crate::rounds::Rounds;
 
 /// How long a stage of the lap waits for the one before.
 const STAGE_WAIT_SECONDS: f64 = 1.0;
@@ -17,7 +18,12 @@ const MOST_DRAWS: usize = 32;
 const KINDS: [Kind; 4] = [Kind::Nominal, Kind::Fuzzing, Kind::Mutation, Kind::Sequences];
 
 pub enum Turn {
-    Send(Next),
+    Send(Box<Case>),
+    /// The next check of an operation, with a strategy's sources.
+    Check {
+        strategy: usize,
+        operation: usize,
+    },
     Phase(&'static str),
     Wait,
 }
@@ -34,6 +40,7 @@ pub struct Scheduler {
     /// The number of the next ordinary case, which picks its random stream.
     number: u64,
     prospects: Prospects,
+    has_checks: Vec<bool>,
     /// For each kind, the running totals of the operations' weights.
     totals: [Vec<f64>; 4],
     refresh_at: u64,
@@ -41,11 +48,16 @@ pub struct Scheduler {
     series_debt: u64,
     pub abandoned: u64,
     pub last_abandonment: Option<String>,
+    /// For each operation that a case was given up for, the latest reason.
+    pub withheld: foldhash::HashMap<usize, String>,
 }
 
 impl Scheduler {
-    pub fn new(generator: &Generator, operations: usize, plan: &Plan, seed: u64, opening_lap: bool) -> Self {
+    pub fn new(generator: &Generator, rounds: &Rounds, plan: &Plan, seed: u64, opening_lap: bool) -> Self {
+        let lengths = (0..generator.model.operations.len()).map(|operation| rounds.length(operation));
         Self {
+            has_checks: lengths.clone().map(|length| length > 0).collect(),
+            withheld: Default::default(),
             seed,
             strategies: plan.strategies.iter().map(|s| (s.share as f64, s.kind, s.adapt)).collect(),
             likeliest: plan.likeliest_strategy(),
@@ -54,7 +66,7 @@ impl Scheduler {
             phase: "",
             stage_done_at: None,
             number: 0,
-            prospects: Prospects::new(operations),
+            prospects: Prospects::new(lengths),
             totals: Default::default(),
             refresh_at: 0,
             series_debt: 0,
@@ -70,7 +82,7 @@ impl Scheduler {
     pub fn hear(&mut self, operation: usize, interaction: &Interaction) {
         self.prospects.hear(operation, interaction);
         self.series_debt += u64::from(
-            interaction.purpose == restest_plugin_api::Purpose::Series
+            interaction.purpose == Purpose::Series
                 && interaction.case.series.as_ref().is_some_and(|step| step.step > 1),
         );
     }
@@ -81,10 +93,10 @@ impl Scheduler {
             if std::mem::replace(&mut self.phase, phase) != phase {
                 return Turn::Phase(phase);
             }
-            let built = match self.lap.front_mut().map(|stage| stage.operations.pop_front()) {
+            let (operation, built) = match self.lap.front_mut().map(|stage| stage.operations.pop_front()) {
                 Some(Some(operation)) => {
                     self.prospects.drawn(operation, Kind::Nominal);
-                    generator.likeliest(operation, &mut self.stream()).map(|case| Next::Case(case.into()))
+                    (operation, generator.likeliest(operation, &mut self.stream()))
                 }
                 Some(None)
                     if flights.recent(now) > 0 && now < *self.stage_done_at.get_or_insert(now) + STAGE_WAIT_SECONDS =>
@@ -99,15 +111,24 @@ impl Scheduler {
                 None => {
                     let stream = &mut self.stream();
                     let Some((strategy, operation)) = self.draw(generator, flights, now, stream) else { continue };
-                    generator.next(strategy, operation, stream)
+                    if self.strategies[strategy].1 == Kind::Sequences && self.has_checks[operation] {
+                        return Turn::Check { strategy, operation };
+                    }
+                    (operation, generator.next(strategy, operation, stream))
                 }
             };
             match built {
-                Ok(next) => return Turn::Send(next),
-                Err(reason) => (self.abandoned, self.last_abandonment) = (self.abandoned + 1, Some(reason.0)),
+                Ok(case) => return Turn::Send(case.into()),
+                Err(reason) => self.abandon(Some(operation), reason.0),
             }
         }
         Turn::Wait
+    }
+
+    pub fn abandon(&mut self, operation: Option<usize>, reason: String) {
+        self.abandoned += 1;
+        self.withheld.extend(operation.map(|operation| (operation, reason.clone())));
+        self.last_abandonment = Some(reason);
     }
 
     fn stream(&mut self) -> Stream {

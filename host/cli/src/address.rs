@@ -7,7 +7,27 @@ use url::Url;
 
 use crate::exit::Refusal;
 
-pub fn parse(typed: &str) -> Result<Url, Refusal> {
+/// What `--url` gave.
+pub struct Address {
+    pub url: Url,
+    /// A path, even `/`, replaces the document's base path.
+    has_path: bool,
+}
+
+impl Address {
+    pub fn parse(typed: &str) -> Result<Self, Refusal> {
+        let has_path = typed.split_once("://").is_some_and(|(_, rest)| rest.contains('/'));
+        Ok(Self { url: parse(typed)?, has_path })
+    }
+
+    /// Without a path of its own, it keeps that of `usual`.
+    pub fn over(&self, usual: Base) -> Base {
+        let base = Base::new(&self.url, true);
+        if self.has_path { base } else { Base { origin: base.origin, ..usual } }
+    }
+}
+
+fn parse(typed: &str) -> Result<Url, Refusal> {
     let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
     match url {
         _ if typed.contains('@')
@@ -27,11 +47,6 @@ pub fn parse(typed: &str) -> Result<Url, Refusal> {
                 .into())
         }
     }
-}
-
-/// A path, even `/`, replaces the document's base path.
-pub fn has_path(typed: &str) -> bool {
-    typed.split_once("://").is_some_and(|(_, rest)| rest.contains('/'))
 }
 
 /// The document's own server. A relative one is taken from where the document was fetched, or else from `fallback`.
@@ -57,12 +72,9 @@ fn base_path(api: &Api, fetched_from: Option<&Url>) -> Base {
     }
 }
 
-pub fn resolve(typed: Option<&str>, api: &Api, fetched_from: Option<&Url>) -> Result<Base, Refusal> {
-    if let Some(typed) = typed {
-        let url = parse(typed)?;
-        let has_path = has_path(typed);
-        let base = Base::new(&url, has_path);
-        return Ok(if has_path { base } else { Base { path: base_path(api, fetched_from).path, ..base } });
+pub fn resolve(given: Option<&Address>, api: &Api, fetched_from: Option<&Url>) -> Result<Base, Refusal> {
+    if let Some(address) = given {
+        return Ok(address.over(base_path(api, fetched_from)));
     }
     let nowhere = Url::parse("none:/").expect("a fixed address");
     match server(api, fetched_from, &nowhere).filter(|url| matches!(url.scheme(), "http" | "https")) {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use restest_document::text::{Parsed, Problem};
 use restest_engine::{Call, Login, Token, User};
-use restest_generate::{Entry, Lane, Stream, word};
+use restest_generate::{Lane, Stream, word};
 use restest_plugin_api::{Location, Value};
+use restest_text::Entry;
+use restest_text::{Parsed, Problem};
 
 const CALL: [&str; 5] = ["endpoint", "externalEndpointURL", "verb", "contentType", "payloadRaw"];
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -60,7 +61,7 @@ impl<'a> Layers<'a> {
 
 /// The text, with each `${VAR}` taken from the environment.
 fn expanded(entry: &Entry<'_>, key: &str, generated: &Generated) -> Result<String, Problem> {
-    let written = restest_document::text::scalar_text(entry.value);
+    let written = restest_text::scalar_text(entry.value);
     let written = written.ok_or_else(|| entry.problem(format!("`{key}` must be text; put it in quotes")))?;
     let written = generated.iter().fold(written, |text, (placeholder, value)| text.replace(placeholder, value));
     let (mut text, mut rest) = (String::new(), written.as_str());

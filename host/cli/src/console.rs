@@ -4,6 +4,9 @@ use std::io::Write;
 
 use anstyle::AnsiColor;
 use restest_report::plain;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::time::Uptime;
+use tracing_subscriber::prelude::*;
 
 /// Writes to standard output, and returns whether anyone is still reading.
 pub fn print(text: &str) -> bool {
@@ -26,4 +29,17 @@ pub fn error(text: &str) {
 
 pub fn note(text: &str) {
     message("note", AnsiColor::Yellow, text);
+}
+
+/// `-v` logs phases, trials and what wasn't sent; `-vv` adds every request. Only restest's own events are shown: a
+/// library's could hold a credential.
+pub fn start_log(verbosity: u8) {
+    let level = match verbosity {
+        0 => return,
+        1 => tracing::Level::DEBUG,
+        _ => tracing::Level::TRACE,
+    };
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_timer(Uptime::default()).with_target(false);
+    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("restest", level)).init();
 }

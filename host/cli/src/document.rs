@@ -5,16 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use restest_document::Api;
-use restest_document::text::{Parsed, Problem, RepeatedKeys};
 use restest_engine::Secrets;
+use restest_text::{Parsed, Problem, RepeatedKeys};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::config::Config;
 use crate::exit::Refusal;
 use crate::files;
-use crate::options::Access;
 use crate::process::Process;
-use crate::settings::Settings;
 
 /// How long a service that answers 503 is given to start, if the budget is longer.
 const TO_BOOT: Duration = Duration::from_secs(30);
@@ -53,19 +52,14 @@ impl Sources {
 
     /// A fetched document's address may hold a key, and so may its examples.
     pub fn without(&self, secrets: &Secrets) -> Self {
-        let hidden = |(url, text): (&String, &String)| (secrets.hide(url).into(), secrets.hide(text).into());
-        Self { root: secrets.hide(&self.root).into(), files: self.files.iter().map(hidden).collect() }
+        let hidden =
+            |(url, text): (&String, &String)| (secrets.hide_in_input(url).into(), secrets.hide_in_input(text).into());
+        Self { root: secrets.hide_in_input(&self.root).into(), files: self.files.iter().map(hidden).collect() }
     }
 }
 
 impl Document {
-    pub fn read(
-        named: &str,
-        access: &Access,
-        settings: &Settings,
-        budget: Duration,
-        process: &Process,
-    ) -> Result<Self, Refusal> {
+    pub fn read(named: &str, config: &Config, process: &Process) -> Result<Self, Refusal> {
         let fetched_from = Url::parse(named).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let file_url = |path: &str| {
             std::path::absolute(path)
@@ -75,16 +69,12 @@ impl Document {
         };
         let url = fetched_from.clone().map_or_else(|| file_url(named), Ok)?;
         // Credentials go only to the API's own origin.
-        let trusted = access
-            .url
-            .as_deref()
-            .map(crate::address::parse)
-            .transpose()?
-            .or(fetched_from.clone())
-            .map(|url| url.origin());
-        let base = access.url.clone().or(trusted.as_ref().map(url::Origin::ascii_serialization)).unwrap_or_default();
-        let transport = access.transport(settings)?;
-        let (tries, deadline) = (access.for_fetching()?, process.began + budget.min(TO_BOOT));
+        let given = config.address.as_ref().map(|address| &address.url);
+        let trusted = given.or(fetched_from.as_ref()).map(Url::origin);
+        let base =
+            given.map(Url::to_string).or(trusted.as_ref().map(url::Origin::ascii_serialization)).unwrap_or_default();
+        let tries = config.access.for_fetching(given.is_some())?;
+        let deadline = process.began + config.budget.min(TO_BOOT);
         let mut sources = Sources { root: without_query(&url), files: BTreeMap::new() };
         let mut fetch = |wanted: &Url| {
             let bytes = match wanted.scheme() {
@@ -94,8 +84,13 @@ impl Document {
                 "file" => files::read(&wanted.to_file_path().map_err(|()| "it is not a path on this machine")?)?,
                 "http" | "https" => {
                     let credentials = if trusted == Some(wanted.origin()) { &tries[..] } else { &[] };
-                    let fetching =
-                        restest_engine::fetch(wanted, credentials, base.trim_end_matches('/'), &transport, deadline);
+                    let fetching = restest_engine::fetch(
+                        wanted,
+                        credentials,
+                        base.trim_end_matches('/'),
+                        &config.transport,
+                        deadline,
+                    );
                     process.handle.block_on(fetching).map_err(|why| format!("it can't be fetched: {why}"))?
                 }
                 other => return Err(format!("`{other}:` addresses can't be read")),

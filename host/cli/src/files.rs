@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use restest_document::text::{MOST_BYTES, Parsed, Problem, RepeatedKeys};
+use restest_text::{MOST_BYTES, Parsed, Problem, RepeatedKeys};
 
 /// One byte past the limit is enough for the parser to refuse it.
 pub fn bounded(reader: impl Read) -> std::io::Result<Vec<u8>> {

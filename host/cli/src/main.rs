@@ -3,21 +3,28 @@
 mod access;
 mod address;
 mod auth_file;
+mod baseline;
 mod commands;
+mod compile;
+mod config;
 mod console;
 mod document;
+mod earlier;
 mod exit;
 mod files;
-mod inputs;
+mod kinds;
 mod live;
 mod options;
-mod outputs;
 mod plugins;
 mod process;
 mod publish;
 mod record;
+mod results;
+mod selection;
 mod settings;
+mod spelling;
 mod verdict;
+mod wiring;
 
 use std::process::ExitCode;
 
@@ -32,7 +39,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
-    let command = options::Cli::parse().command;
+    let options::Cli { command, verbose } = options::Cli::parse();
+    console::start_log(verbose);
     let work = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| commands::execute(command));
     let exit = match work.ok().and_then(|work| work.join().ok()) {
         Some(Ok(exit)) => exit,

@@ -8,6 +8,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use restest_generate::Shard;
 use restest_report::FORMATS;
 
+use crate::spelling::{duration, http_url, interval, seed, shard};
+
 const EXIT_CODES: &str = "Exit codes:
   0  no error was found (there may be warnings)
   1  at least one error was found
@@ -27,11 +29,14 @@ const EXIT_CODES: &str = "Exit codes:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// Say what is going on, on standard error. Twice for every request
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Options")]
+    pub verbose: u8,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Test an API for a time budget. It creates, changes and deletes data
+    /// Test an API for a time budget. It adds data, and changes and deletes only what it added
     #[command(after_help = EXIT_CODES)]
     Run(Run),
     /// Test the built-in sample API for a few seconds
@@ -68,13 +73,13 @@ pub enum Command {
 #[derive(Args)]
 pub struct Run {
     /// The OpenAPI document: a file, a URL, or - for standard input
-    #[arg(required_unless_present_any = ["print_campaign", "print_settings"])]
+    #[arg(required_unless_present_any = ["print_plan", "print_settings"])]
     pub document: Option<String>,
     #[command(flatten)]
     pub options: RunOptions,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RunOptions {
     /// How long to test: 500ms, 30s, 5m, 2h [default: 60s; 6s for the demo]
     #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
@@ -92,8 +97,8 @@ pub struct RunOptions {
     #[arg(long)]
     pub store: bool,
     /// Print the plan and stop
-    #[arg(long, visible_alias = "print-plan")]
-    pub print_campaign: bool,
+    #[arg(long, alias = "print-campaign")]
+    pub print_plan: bool,
     /// Print the settings and stop
     #[arg(long)]
     pub print_settings: bool,
@@ -105,12 +110,12 @@ pub struct RunOptions {
     pub generation: Generation,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Reports")]
 pub struct Reports {
-    /// Where the reports go
-    #[arg(long, value_name = "DIR", default_value = "restest-out")]
-    pub out: PathBuf,
+    /// Where the reports go [default: restest-out]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// More formats, separated by commas. report.html and report.json are always written
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = PossibleValuesParser::new(FORMATS.map(|f| PossibleValue::new(f.name).hide(f.is_always_written))))]
     pub report: Vec<String>,
@@ -183,8 +188,8 @@ pub struct Generation {
     #[arg(long, value_name = "N", value_parser = seed, allow_negative_numbers = true)]
     pub seed: Option<u64>,
     /// The plan: strategies, their sources, and which operations to call
-    #[arg(long, visible_alias = "plan", value_name = "FILE")]
-    pub campaign: Option<PathBuf>,
+    #[arg(long, alias = "campaign", value_name = "FILE")]
+    pub plan: Option<PathBuf>,
     /// A file of your own values, or a folder of them
     #[arg(long, value_name = "PATH")]
     pub dictionary: Vec<PathBuf>,
@@ -194,6 +199,9 @@ pub struct Generation {
     /// Never these operations
     #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
+    /// Anything on this API may be changed or deleted, not only what the run made
+    #[arg(long)]
+    pub disposable: bool,
     /// Only part I of N of the operations, counting from 1; join the reports with `restest merge`
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<Shard>,
@@ -285,6 +293,9 @@ pub struct Replay {
     /// Send a whole stored run again, in order
     #[arg(long)]
     pub all: bool,
+    /// Anything on this API may be changed or deleted, not only what the replay made
+    #[arg(long)]
+    pub disposable: bool,
     #[command(flatten)]
     pub access: Access,
     #[command(flatten)]
@@ -350,42 +361,4 @@ pub enum Language {
     Rust,
     Python,
     Js,
-}
-
-const LONGEST: Duration = Duration::from_secs(366 * 86_400);
-
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let written = text.trim().parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
-    let duration = written.or_else(|| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok());
-    duration
-        .filter(|duration| !duration.is_zero() && *duration <= LONGEST)
-        .ok_or_else(|| "write a time above zero and under a year, such as 500ms, 30s, 5m, 2h or PT1M30S".into())
-}
-
-fn interval(text: &str) -> Result<Duration, String> {
-    let parse = || {
-        let (count, unit) = text.split_once('/')?;
-        let seconds = [("s", 1.0), ("m", 60.0)].into_iter().find(|(known, _)| *known == unit)?.1;
-        Duration::try_from_secs_f64(seconds / count.parse::<f64>().ok()?).ok()
-    };
-    parse().ok_or_else(|| "write a number above zero per second or minute, such as 20/s or 300/m".into())
-}
-
-/// A negative seed, as other tools print them, stands for the same 64 bits.
-fn seed(text: &str) -> Result<u64, String> {
-    text.parse()
-        .or_else(|_| text.parse().map(i64::cast_unsigned))
-        .map_err(|_| "write a whole number that fits in 64 bits".into())
-}
-
-fn shard(text: &str) -> Result<Shard, String> {
-    let parts = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    let shard =
-        parts.map(|(index, count)| Shard { index, count }).filter(|shard| (1..=shard.count).contains(&shard.index));
-    shard.ok_or_else(|| "write a part and the number of parts, counting from 1, such as 2/4".into())
-}
-
-fn http_url(text: &str) -> Result<url::Url, String> {
-    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| "write a whole address, such as https://login.example.com/token".into())
 }

@@ -10,8 +10,8 @@ use restest_engine::Secrets;
 use restest_generate::{Extensions, Generator, Lane, Stream};
 use restest_judge::PluginOracle;
 use restest_loader::{Given, Host, Plugin, Source, State};
-use restest_plugin_api::Value;
 use restest_plugin_api::protocol::Initialize;
+use restest_plugin_api::{Listener, Value};
 use restest_report::PluginSummary;
 
 use crate::exit::Refusal;
@@ -20,6 +20,23 @@ use crate::{console, options};
 
 /// How long the opening lap waits for programs to have values ready.
 const HEAD_START: Duration = Duration::from_secs(2);
+
+/// The plugins that the user named, each with its config.
+pub struct Wanted {
+    pub given: Vec<(Given, Value)>,
+    allow_native: bool,
+}
+
+impl Wanted {
+    pub fn new(options: &options::Plugins) -> Result<Self, Refusal> {
+        let mut given: Vec<Given> = options.plugin.iter().cloned().map(Given::File).collect();
+        for line in &options.plugin_cmd {
+            given.push(Given::command(line).map_err(|why| format!("--plugin-cmd {line}: {why}"))?);
+        }
+        let configs = configs(options, &given)?;
+        Ok(Self { given: given.into_iter().zip(configs).collect(), allow_native: options.allow_native })
+    }
+}
 
 /// Stops them all when dropped.
 #[derive(Default)]
@@ -65,23 +82,7 @@ fn configs(options: &options::Plugins, given: &[Given]) -> Result<Vec<Value>, Re
 }
 
 impl Plugins {
-    pub fn load(
-        options: &options::Plugins,
-        api: &Api,
-        seed: u64,
-        secrets: &Secrets,
-        process: &Process,
-    ) -> Result<Self, Refusal> {
-        let commands = options
-            .plugin_cmd
-            .iter()
-            .map(|line| Given::command(line).map_err(|why| format!("--plugin-cmd {line}: {why}")));
-        let given = options
-            .plugin
-            .iter()
-            .map(|path| Ok(Given::File(path.clone())))
-            .chain(commands)
-            .collect::<Result<Vec<_>, _>>()?;
+    pub fn load(wanted: &Wanted, api: &Api, seed: u64, secrets: &Secrets, process: &Process) -> Result<Self, Refusal> {
         let is_secret = |name: &str, value: &[u8]| {
             name == "RESTEST_AUTH"
                 || name.starts_with("RESTEST_KEY_")
@@ -96,14 +97,16 @@ impl Plugins {
             hide: Arc::new(move |value| _ = hidden.hide_in(value)),
             runtime: process.handle.clone(),
             cache: cache_folder(),
-            allow_native: options.allow_native,
+            allow_native: wanted.allow_native,
             withheld,
             out_of_time: process.out_of_time.clone(),
         };
         let mut plugins = Self::default();
-        for (one, config) in given.iter().zip(configs(options, &given)?) {
+        for (one, config) in &wanted.given {
             let mut initialize = Initialize::default();
-            (initialize.seed, initialize.config, initialize.api.title) = (seed.to_string(), config, api.title.clone());
+            initialize.seed = seed.to_string();
+            initialize.config = config.clone();
+            initialize.api.title.clone_from(&api.title);
             initialize.api.operations = api.operations.iter().map(|operation| operation.name.to_string()).collect();
             let plugin = with_patience(one, || Plugin::load(one, initialize, &host))
                 .map_err(|why| format!("the plugin {one} can't be used: {}", secrets.hide(&why)))?;
@@ -147,8 +150,11 @@ impl Plugins {
                 .providing("operator")
                 .map(|plugin| (format!("plugin:{}", plugin.manifest.name), plugin.operator()))
                 .collect(),
-            listeners: self.all.iter().filter(|plugin| plugin.listens()).map(Plugin::listener).collect(),
         }
+    }
+
+    pub fn listeners(&self) -> Vec<Box<dyn Listener>> {
+        self.all.iter().filter(|plugin| plugin.listens()).map(Plugin::listener).collect()
     }
 
     pub fn oracles(&self) -> Vec<PluginOracle> {

@@ -18,7 +18,8 @@ pub struct Process {
 
 #[derive(Default)]
 pub struct Signals {
-    pub interrupted: AtomicBool,
+    /// How many have come.
+    pub count: AtomicU8,
     number: AtomicU8,
     /// Until this is set there is nothing to save, and a signal ends the process at once.
     deferred: AtomicBool,
@@ -59,7 +60,7 @@ impl Signals {
     }
 
     pub fn exit(&self) -> Exit {
-        Exit::Signalled(self.number.load(Ordering::Relaxed)).when(self.interrupted.load(Ordering::Acquire))
+        Exit::Signalled(self.number.load(Ordering::Relaxed)).when(self.count.load(Ordering::Acquire) > 0)
     }
 
     fn receive(&self, number: u8) {
@@ -67,7 +68,7 @@ impl Signals {
             std::process::exit(Exit::Signalled(number).code().into());
         }
         self.number.store(number, Ordering::Relaxed);
-        self.interrupted.store(true, Ordering::Release);
+        self.count.store(self.count.load(Ordering::Relaxed).saturating_add(1), Ordering::Release);
     }
 }
 
@@ -77,8 +78,9 @@ async fn listen(signals: &Arc<Signals>) -> std::io::Result<()> {
     for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
         let (mut stream, signals) = (signal(kind)?, signals.clone());
         tokio::spawn(async move {
-            stream.recv().await;
-            signals.receive(kind.as_raw_value() as u8);
+            while stream.recv().await.is_some() {
+                signals.receive(kind.as_raw_value() as u8);
+            }
         });
     }
     Ok(())
@@ -87,7 +89,11 @@ async fn listen(signals: &Arc<Signals>) -> std::io::Result<()> {
 #[cfg(not(unix))]
 async fn listen(signals: &Arc<Signals>) -> std::io::Result<()> {
     let signals = signals.clone();
-    tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| signals.receive(2)) });
+    tokio::spawn(async move {
+        while tokio::signal::ctrl_c().await.is_ok() {
+            signals.receive(2);
+        }
+    });
     Ok(())
 }
 

@@ -1,127 +1,190 @@
-//! From what a run counted and judged to its reports and its summary.
+//! From a finished report to its files and its summary.
 
-use std::collections::HashSet;
 use std::fs::File;
-use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter};
 
-use restest_document::Api;
-use restest_document::text::lines_of;
-use restest_judge::Judge;
-use restest_report::{FORMATS, HAR, Har, Report, Tool, summary};
+use restest_report::{FORMATS, Format, HAR, Har, KindSummary, Report, summary};
+use restest_store::Store;
 
+use crate::baseline::Baseline;
+use crate::config::Config;
+use crate::console;
+use crate::earlier::{RECORD, STORE};
 use crate::exit::{Exit, Refusal};
-use crate::options::Reports;
-use crate::outputs::{Folder, RECORD, REPORT, write_whole};
 use crate::record::Record;
+use crate::results::{LateStore, Results};
 use crate::verdict::verdict;
-use crate::{console, files};
 
-pub struct Publisher {
-    pub folder: Folder,
-    formats: Vec<String>,
-    /// The ids of the findings in the baselines.
-    pub known: HashSet<String>,
+pub struct Publisher<'a> {
+    config: &'a Config,
+    results: Results,
+    formats: Vec<&'static Format>,
+    pub baseline: Baseline,
     /// The archive of every interaction, while it is being written.
     pub har: Option<Har<BufWriter<File>>>,
+    pub store: Option<LateStore>,
+    /// A new run takes an earlier one's place whole. A recheck or a merge leaves its store.
+    replaces_store: bool,
+    /// What couldn't be written, and why.
+    failures: Vec<(&'static str, String)>,
 }
 
-fn baseline(path: &Path) -> Result<Vec<String>, Refusal> {
-    let file = files::parsed(&if path.is_dir() { path.join(REPORT) } else { path.into() })
-        .map_err(|problem| format!("--baseline {problem}"))?;
-    let ids = file.value["findings"]
-        .as_array()
-        .and_then(|all| all.iter().map(|one| one["id"].as_str().map(String::from)).collect());
-    ids.ok_or_else(|| {
-        format!("--baseline {} has no `findings` with ids; give the {REPORT} of an earlier run", file.name).into()
-    })
-}
-
-/// Adds what was judged, and what the run was given, to a report of counts.
-pub fn complete(report: &mut Report, judge: Judge, record: &Record, api: &Api) {
-    report.tool = Tool { name: "restest".into(), version: env!("CARGO_PKG_VERSION").into() };
-    (report.api.title, report.api.base_url, report.api.document) =
-        (api.title.clone(), record.base().url(), record.document.name());
-    (report.seed, report.started_at) = (record.seed.clone(), record.started_at.clone());
-    (report.findings, report.unconfirmed, report.unchecked) = judge.finish();
-    for fault in report.findings.iter_mut().chain(&mut report.unconfirmed) {
-        fault.curl.extend(fault.steps.last().map(|last| restest_wire::curl(&last.request, &record.curl_options)));
-    }
-    if let Some(text) = record.document.files.get(&record.document.root).filter(|_| !report.findings.is_empty()) {
-        let pointers: Vec<&str> =
-            report.findings.iter().map(|fault| api.operation(&fault.operation).map_or("", |o| &o.pointer)).collect();
-        let lines = lines_of(text.trim_start_matches('\u{feff}'), &pointers);
-        report.findings.iter_mut().zip(lines).for_each(|(fault, line)| fault.line = line);
-    }
-}
-
-impl Publisher {
-    /// The baselines are read first: one may be the very report that this run replaces.
-    pub fn new(given: &Reports) -> Result<Self, Refusal> {
-        let known = given.baseline.iter().map(|path| baseline(path)).collect::<Result<Vec<_>, _>>()?.concat();
+impl<'a> Publisher<'a> {
+    pub fn new(config: &'a Config, is_a_new_run: bool) -> Result<Self, Refusal> {
+        let output = &config.output;
+        let is_wanted =
+            |format: &&Format| format.is_always_written || output.formats.iter().any(|name| name == format.name);
+        let formats: Vec<&Format> = FORMATS.iter().filter(is_wanted).collect();
+        let files: Vec<&str> =
+            formats.iter().map(|format| format.file).chain([RECORD]).chain(output.store.then_some(STORE)).collect();
         Ok(Self {
-            folder: Folder::prepare(&given.out)?,
-            formats: given.report.clone(),
-            known: known.into_iter().collect(),
+            baseline: Baseline::read(&output.baselines)?,
+            results: Results::prepare(&output.folder, &files)?,
             har: None,
+            store: None,
+            replaces_store: is_a_new_run,
+            failures: vec![],
+            config,
+            formats,
         })
     }
 
-    fn partial_har(&self) -> PathBuf {
-        self.folder.0.join(HAR.file).with_extension("har.partial")
-    }
-
-    /// Starts the archive, if one was asked for.
-    pub fn start_har(&mut self, record: &Record) -> Result<(), Refusal> {
-        if self.formats.iter().any(|name| name == HAR.name) {
-            let file = File::create(self.partial_har())
-                .map_err(|error| format!("{} can't be written: {error}", self.partial_har().display()))?;
+    /// Starts the archive and the store, if they were asked for.
+    pub fn start_recording(&mut self, record: &Record) -> Result<(), Refusal> {
+        if self.formats.iter().any(|format| format.name == HAR.name) {
+            let path = self.results.partial(HAR.file);
+            let file = File::create(&path).map_err(|error| format!("{} can't be written: {error}", path.display()))?;
             self.har = Some(Har::new(BufWriter::new(file), &record.started_at));
+        }
+        if self.config.output.store {
+            self.store = Some(LateStore::new(self.results.clone(), record.facts()));
         }
         Ok(())
     }
 
+    /// Whether a report says so little that the one in the folder must stay.
+    fn must_step_aside(&self, report: &Report) -> bool {
+        let has_no_result = report.totals.operations_reached == 0 && report.findings.is_empty();
+        let got_no_reply = report.totals.requests == report.totals.unanswered;
+        let is_an_empty_shard = report.shard.is_some() && report.totals.operations == 0;
+        has_no_result
+            && !is_an_empty_shard
+            && (got_no_reply || self.baseline.is_in(&self.results.folder))
+            && !self.store.as_ref().is_some_and(LateStore::has_started)
+            && self.results.has_a_result()
+    }
+
+    /// Writes one file under its partial name. A full disk costs the store and the archive before it costs a report.
+    fn write(&mut self, name: &'static str, write: impl Fn(&mut dyn io::Write) -> io::Result<()>) -> bool {
+        let mut outcome = self.results.write_partial(name, &write);
+        let is_full = |outcome: &io::Result<()>| {
+            outcome
+                .as_ref()
+                .is_err_and(|error| matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
+        };
+        let store = self.results.folder.join(STORE);
+        if is_full(&outcome) && self.config.output.store && store.exists() && Store::remove(&store).is_ok() {
+            self.fail(STORE, "the disk is full, and it was removed to make room for the report");
+            outcome = self.results.write_partial(name, &write);
+        }
+        if is_full(&outcome) && std::fs::remove_file(self.results.partial(HAR.file)).is_ok() {
+            self.fail(HAR.file, "the disk is full, and it was removed to make room for the report");
+            outcome = self.results.write_partial(name, &write);
+        }
+        outcome.map_err(|error| self.fail(name, error)).is_ok()
+    }
+
+    fn fail(&mut self, name: &'static str, why: impl ToString) {
+        self.failures.retain(|(other, _)| *other != name);
+        self.failures.push((name, why.to_string()));
+    }
+
+    fn has_failed(&self, name: &str) -> bool {
+        self.failures.iter().any(|(other, _)| *other == name)
+    }
+
     /// Writes the reports and prints the summary, which comes even if the disk is full.
     pub fn publish(mut self, report: &mut Report, record: Option<&Record>, ended: Exit) -> Exit {
-        report.findings.iter_mut().for_each(|finding| finding.known |= self.known.contains(&finding.id));
+        self.baseline.apply(report);
         report.count_findings();
-        let (mut exit, mut written, mut failures) = (ended.max(verdict(report)), vec![], vec![]);
-        self.folder.clear_reports();
-        if let Some(record) = record.filter(|_| !report.findings.is_empty()) {
-            let path = self.folder.0.join(RECORD);
-            failures.extend(
-                write_whole(&path, |file| Ok(serde_json::to_writer(file, record)?)).err().map(|error| (path, error)),
-            );
+        report.kinds = explained_kinds(report);
+        let exit = ended.max(verdict(report, &self.config.settings));
+        let aside = self.must_step_aside(report).then(|| self.results.for_a_failed_run());
+        let target =
+            aside.as_ref().map_or(&self.results, |aside| aside.as_ref().unwrap_or(&self.results)).folder.clone();
+        let has_made_room = aside.is_some() || self.store.is_some();
+        if let Some(Err(why)) = self.store.take().map(|store| store.finish(aside.is_some().then_some(&target))) {
+            self.fail(STORE, why);
         }
-        for format in FORMATS
-            .iter()
-            .filter(|format| format.is_always_written || self.formats.iter().any(|name| name == format.name))
-        {
-            let (path, partial) = (self.folder.0.join(format.file), self.partial_har());
-            report.exit_code = exit.max(Exit::Broken.when(!failures.is_empty())).code();
-            let outcome = match self.har.take_if(|_| format.name == HAR.name) {
-                Some(har) => har
-                    .finish()
-                    .and_then(|()| std::fs::rename(&partial, &path))
-                    .inspect_err(|_| _ = std::fs::remove_file(&partial)),
-                None => write_whole(&path, |file| (format.write)(report, file)),
-            };
-            match outcome {
-                Ok(()) => {
-                    written.push(if written.is_empty() { path.display().to_string() } else { format.file.into() })
+        let has_archive = self.har.is_some();
+        if let Some(Err(error)) = self.har.take().map(Har::finish) {
+            std::fs::remove_file(self.results.partial(HAR.file)).ok();
+            self.fail(HAR.file, error);
+        }
+        let mut names = vec![];
+        if let Some(record) = record.filter(|_| !report.findings.is_empty()) {
+            self.write(RECORD, |file| Ok(serde_json::to_writer(file, record)?));
+            names.push(RECORD);
+        }
+        for format in self.formats.clone() {
+            report.exit_code = exit.max(Exit::Broken.when(!self.failures.is_empty())).code();
+            if format.name != HAR.name || !has_archive {
+                self.write(format.file, |file| (format.write)(report, file));
+            }
+            names.push(format.file);
+        }
+        names.retain(|name| !self.has_failed(name));
+        // The earlier run goes only now that there is something to put in its place.
+        let room = match aside {
+            Some(aside) => aside.map(drop),
+            None if has_made_room || names.is_empty() => Ok(()),
+            None => self.results.make_room(self.replaces_store),
+        };
+        let mut written = vec![];
+        for name in names {
+            let partial = self.results.partial(name);
+            match room
+                .as_ref()
+                .map_err(ToString::to_string)
+                .and_then(|()| std::fs::rename(&partial, target.join(name)).map_err(|error| error.to_string()))
+            {
+                Ok(()) if name == RECORD => {}
+                Ok(()) if written.is_empty() => written.push(target.join(name).display().to_string()),
+                Ok(()) => written.push(name.into()),
+                Err(why) => {
+                    std::fs::remove_file(&partial).ok();
+                    self.fail(name, why);
                 }
-                Err(error) => failures.push((path, error)),
             }
         }
-        exit = exit.max(Exit::Broken.when(!failures.is_empty()));
         console::print(&summary(report, &written));
-        report.ending.iter().for_each(|ending| console::error(ending));
-        for (path, error) in failures {
+        if target != self.results.folder {
+            console::note(&format!(
+                "this run has no result, so {} still holds the run before it",
+                self.results.folder.display()
+            ));
+        }
+        if let Some(ending) = &report.ending {
+            console::error(ending);
+        }
+        for (name, why) in &self.failures {
+            let path = target.join(name);
             console::error(&format!(
-                "{} can't be written: {error}; free some space, or choose another --out",
+                "{} can't be written: {why}; free some space, or choose another --out",
                 path.display()
             ));
         }
-        exit
+        exit.max(Exit::Broken.when(!self.failures.is_empty()))
     }
+}
+
+fn explained_kinds(report: &Report) -> Vec<KindSummary> {
+    let mut names: Vec<&str> = report.findings.iter().map(|fault| fault.kind.as_str()).collect();
+    names.sort_unstable();
+    names.dedup();
+    let explained = |name: &str| {
+        let kind = crate::kinds::named(name);
+        KindSummary { kind: name.into(), meaning: kind.meaning.into(), advice: kind.advice.into() }
+    };
+    names.into_iter().map(explained).collect()
 }

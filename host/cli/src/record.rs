@@ -1,11 +1,8 @@
 //! What a run keeps of its inputs, for `replay` and `recheck`.
 
-use std::sync::Arc;
+use restest_plan::Plan;
+use restest_text::{Parsed, RepeatedKeys};
 
-use restest_document::Api;
-use restest_document::text::{Parsed, RepeatedKeys};
-use restest_generate::plan::Plan;
-use restest_judge::kind_names;
 use restest_report::Setting;
 use restest_store::Stored;
 use restest_wire::Base;
@@ -30,14 +27,23 @@ pub struct Record {
     pub curl_options: Vec<String>,
     pub started_at: String,
     pub budget_seconds: f64,
-    /// The operations that it was allowed to call.
+    /// The operations that it tested.
     pub operations: Vec<String>,
+    /// The others that its filters let through.
+    pub other_operations: Vec<String>,
+    /// It changed only what it made.
+    pub was_careful: bool,
     pub settings: Vec<Setting>,
 }
 
 impl Record {
     pub fn base(&self) -> Base {
         Base { origin: self.origin.clone(), path: self.base_path.clone(), replaces_paths: self.replaces_paths }
+    }
+
+    pub fn read_plan(&self) -> Result<Plan, Refusal> {
+        let file = Parsed::new("the recorded plan", self.plan.clone().into(), RepeatedKeys::Refuse)?;
+        Ok(Plan::read(&file, &crate::kinds::names())?)
     }
 
     /// One row of the store's `run` table for each member.
@@ -55,29 +61,5 @@ impl Record {
             .map(|(name, value)| format!("{}:{value}", serde_json::Value::from(name)))
             .collect();
         serde_json::from_str(&format!("{{{}}}", members.join(","))).map_err(|error| format!("is damaged: {error}"))
-    }
-}
-
-/// What a record says that the run worked from.
-pub struct Recorded {
-    pub api: Arc<Api>,
-    pub plan: Plan,
-    pub seed: u64,
-    pub allowed: Vec<usize>,
-}
-
-impl Recorded {
-    pub fn read(record: &Record) -> Result<Self, Refusal> {
-        let api = record.document.read()?;
-        let plan = Plan::read(
-            &Parsed::new("the recorded plan", record.plan.clone().into(), RepeatedKeys::Refuse)?,
-            &kind_names(),
-        )?;
-        Ok(Self {
-            allowed: record.operations.iter().filter_map(|name| api.position(name)).collect(),
-            seed: record.seed.parse().unwrap_or_default(),
-            api,
-            plan,
-        })
     }
 }

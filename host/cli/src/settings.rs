@@ -1,248 +1,290 @@
 //! Settings are about the tool. `--set` beats the environment, which beats the file.
 
+use std::path::Path;
 use std::time::Duration;
 
-use restest_document::text::{nearest, scalar_text};
-use restest_engine::{Connection, Transport};
-use restest_generate::{Entry, operator_names, series_names};
-use restest_judge::{Level, kind_names};
+use restest_checks::CHECKS;
+use restest_generate::operator_names;
 use restest_report::Setting;
+use restest_text::{Entry, Parsed, Problem, nearest, scalar_text};
 use serde_json::{Value, json};
 
 use crate::exit::Refusal;
-use crate::options::{SettingsOptions, duration};
+use crate::spelling::duration;
 
-#[derive(Clone, Copy)]
-enum Kind {
-    Switch,
-    /// The least and the most.
-    Whole(u64, u64),
-    Time,
-    Bytes,
-    Text,
+/// A type that a setting may have.
+trait Spelt: Sized {
+    /// The value, and how reports show it. An error says what to write.
+    fn parse(text: &str) -> Result<(Self, Value), String>;
+
+    /// What a settings file may hold for it: the value, or the text that `--set` takes.
+    fn choices() -> Value;
 }
 
-pub struct Settings(Vec<(Setting, Kind)>);
-
-fn defaults() -> Vec<(Setting, Kind)> {
-    let fixed = [
-        ("engine.maxConcurrency", json!(16), Kind::Whole(1, 1024)),
-        ("engine.connectTimeout", json!("10s"), Kind::Time),
-        ("engine.readTimeout", json!("30s"), Kind::Time),
-        ("engine.mostRequestsPerMinute", json!(0), Kind::Whole(0, u64::MAX)),
-        ("engine.maxRetainedResponseBytes", json!(1 << 20), Kind::Bytes),
-        ("engine.userAgent", json!(concat!("restest/", env!("CARGO_PKG_VERSION"))), Kind::Text),
-        ("schedule.openingLap", json!(true), Kind::Switch),
-        ("schedule.protectIdentity", json!(true), Kind::Switch),
-        ("schedule.stopAfterRequests", json!(0), Kind::Whole(0, u64::MAX)),
-        ("checks.failOnWarnings", json!(false), Kind::Switch),
-        ("checks.leastReachedPercent", json!(0), Kind::Whole(0, 100)),
-    ];
-    let switches = (operator_names().map(|name| format!("operators.{name}")))
-        .chain(series_names().map(|name| format!("series.{name}")))
-        .chain(kind_names().into_iter().map(|name| format!("faults.{name}")));
-    let all = fixed
-        .into_iter()
-        .map(|(name, value, kind)| (name.into(), value, kind))
-        .chain(switches.map(|name| (name, json!(true), Kind::Switch)));
-    all.map(|(name, value, kind)| (Setting { name, value, from: "default".into() }, kind)).collect()
+fn matching(pattern: &str) -> Value {
+    json!({"type": "string", "pattern": pattern})
 }
 
-/// The JSON Schema of a settings file. A value may also be written as the text that `--set` takes.
+impl Spelt for bool {
+    fn parse(text: &str) -> Result<(Self, Value), String> {
+        match text.to_ascii_lowercase().as_str() {
+            "true" | "on" | "yes" | "1" => Ok((true, true.into())),
+            "false" | "off" | "no" | "0" => Ok((false, false.into())),
+            _ => Err("write true or false".into()),
+        }
+    }
+
+    fn choices() -> Value {
+        json!([{"type": "boolean"}, {"enum": ["true", "false", "on", "off", "yes", "no", 0, 1]}])
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Whole<const LEAST: u64, const MOST: u64>(pub u64);
+
+/// A count, with 0 for no limit.
+pub type Limit = Whole<0, { u64::MAX }>;
+
+impl Limit {
+    pub fn get(self) -> Option<u64> {
+        (self.0 > 0).then_some(self.0)
+    }
+}
+
+impl<const LEAST: u64, const MOST: u64> Spelt for Whole<LEAST, MOST> {
+    fn parse(text: &str) -> Result<(Self, Value), String> {
+        match text.strip_suffix(".0").unwrap_or(text).parse() {
+            Ok(number) if (LEAST..=MOST).contains(&number) => Ok((Self(number), number.into())),
+            _ if MOST == u64::MAX => Err("write a whole number, or 0 for no limit".into()),
+            _ => Err(format!("write a whole number from {LEAST} to {MOST}")),
+        }
+    }
+
+    fn choices() -> Value {
+        json!([{"type": "integer", "minimum": LEAST, "maximum": MOST}, matching("^[0-9]+$")])
+    }
+}
+
+impl Spelt for Duration {
+    fn parse(text: &str) -> Result<(Self, Value), String> {
+        Ok((duration(text)?, text.into()))
+    }
+
+    fn choices() -> Value {
+        json!([{"type": "number", "exclusiveMinimum": 0}, matching("^([0-9]|[Pp][Tt][0-9])")])
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Bytes(pub usize);
+
+impl Spelt for Bytes {
+    fn parse(text: &str) -> Result<(Self, Value), String> {
+        let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        let size = match unit.trim() {
+            "" => 1,
+            "KiB" => 1 << 10,
+            "MiB" => 1 << 20,
+            _ => 0,
+        };
+        match number.parse::<usize>().ok().and_then(|number| number.checked_mul(size)) {
+            Some(bytes) if (1..=1 << 30).contains(&bytes) => Ok((Self(bytes), bytes.into())),
+            _ => Err("write a size from 1 to 1024MiB, such as 65536 or 4MiB".into()),
+        }
+    }
+
+    fn choices() -> Value {
+        json!([{"type": "integer", "minimum": 1, "maximum": 1 << 30}, matching("^[0-9]+ *(KiB|MiB)?$")])
+    }
+}
+
+impl Spelt for String {
+    fn parse(text: &str) -> Result<(Self, Value), String> {
+        let is_printable = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        if is_printable { Ok((text.into(), text.into())) } else { Err("write printable ASCII".into()) }
+    }
+
+    fn choices() -> Value {
+        json!([matching("^[ -~]*$"), {"type": ["number", "boolean"]}])
+    }
+}
+
+/// Each line gives a setting its field, its name, its default and, by its type, its reader and its schema.
+macro_rules! settings {
+    ($($field:ident: $type:ty = $name:literal, $default:expr;)*) => {
+        #[derive(Default)]
+        pub struct Settings {
+            $(pub $field: $type,)*
+            /// Every setting, the switches too, with where it came from.
+            pub listed: Vec<Setting>,
+        }
+
+        impl Settings {
+            /// The name, default and choices of each that is no switch.
+            fn declared() -> Vec<(String, &'static str, Value)> {
+                vec![$(($name.into(), $default, <$type>::choices())),*]
+            }
+
+            fn assign(&mut self, name: &str, text: &str) -> Result<Value, String> {
+                let shown;
+                match name {
+                    $($name => (self.$field, shown) = Spelt::parse(text)?,)*
+                    _ => (_, shown) = <bool as Spelt>::parse(text)?,
+                }
+                Ok(shown)
+            }
+        }
+    };
+}
+
+settings! {
+    most_in_flight: Whole<1, 1024> = "engine.maxConcurrency", "16";
+    connect_timeout: Duration = "engine.connectTimeout", "10s";
+    read_timeout: Duration = "engine.readTimeout", "30s";
+    most_per_minute: Limit = "engine.mostRequestsPerMinute", "0";
+    most_reply_bytes: Bytes = "engine.maxRetainedResponseBytes", "1MiB";
+    user_agent: String = "engine.userAgent", concat!("restest/", env!("CARGO_PKG_VERSION"));
+    opening_lap: bool = "schedule.openingLap", "true";
+    protect_identity: bool = "schedule.protectIdentity", "true";
+    most_requests: Limit = "schedule.stopAfterRequests", "0";
+    fail_on_warnings: bool = "checks.failOnWarnings", "false";
+    least_reached_percent: Whole<0, 100> = "checks.leastReachedPercent", "0";
+}
+
+/// The declared settings, then a switch for each operator, check and kind.
+fn every_setting() -> Vec<(String, &'static str, Value)> {
+    let operators = operator_names().map(|name| format!("operators.{name}"));
+    let checks = CHECKS.iter().map(|check| format!("series.{}", check.about().name));
+    let kinds = crate::kinds::all().map(|kind| format!("faults.{}", kind.name));
+    let switches = operators.chain(checks).chain(kinds).map(|name| (name, "true", bool::choices()));
+    Settings::declared().into_iter().chain(switches).collect()
+}
+
+/// The JSON Schema of a settings file.
 pub fn schema() -> Value {
     let mut schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema", "title": "restest settings",
         "type": ["object", "null"], "additionalProperties": false,
     });
-    for (Setting { name, value, .. }, kind) in defaults() {
-        let text = |pattern: &str| json!({"type": "string", "pattern": pattern});
-        let choices = match kind {
-            Kind::Switch => json!([{"type": "boolean"}, {"enum": ["true", "false", "on", "off", "yes", "no", 0, 1]}]),
-            Kind::Whole(least, most) => {
-                json!([{"type": "integer", "minimum": least, "maximum": most}, text("^[0-9]+$")])
-            }
-            Kind::Time => json!([{"type": "number", "exclusiveMinimum": 0}, text("^([0-9]|[Pp][Tt][0-9])")]),
-            Kind::Bytes => json!([{"type": "integer", "minimum": 1, "maximum": 1 << 30}, text("^[0-9]+ *(KiB|MiB)?$")]),
-            Kind::Text => json!([text("^[ -~]*$"), {"type": ["number", "boolean"]}]),
-        };
+    for ((name, _, choices), usual) in every_setting().into_iter().zip(Settings::usual().listed) {
         let (group, key) = name.split_once('.').unwrap_or_default();
         let group = &mut schema["properties"][group];
-        (group["type"], group["additionalProperties"]) = (json!(["object", "null"]), false.into());
-        group["properties"][key] = json!({"default": value, "anyOf": choices});
+        group["type"] = json!(["object", "null"]);
+        group["additionalProperties"] = false.into();
+        group["properties"][key] = json!({"default": usual.value, "anyOf": choices});
     }
     schema
 }
 
 /// `engine.maxConcurrency` is `RESTEST_ENGINE_MAX_CONCURRENCY`.
 fn variable(name: &str) -> String {
-    let spelt = |c: char| {
-        if c.is_ascii_uppercase() {
-            format!("_{c}")
-        } else if c.is_ascii_alphanumeric() {
-            c.to_ascii_uppercase().into()
-        } else {
-            "_".into()
+    let mut variable = String::from("RESTEST_");
+    for c in name.chars() {
+        if !c.is_ascii_lowercase() {
+            variable.push('_');
         }
-    };
-    format!("RESTEST_{}", name.chars().map(spelt).collect::<String>())
-}
-
-fn parse(kind: Kind, text: &str) -> Result<Value, String> {
-    let text = text.trim();
-    match kind {
-        Kind::Switch => match text.to_ascii_lowercase().as_str() {
-            "true" | "on" | "yes" | "1" => Ok(true.into()),
-            "false" | "off" | "no" | "0" => Ok(false.into()),
-            _ => Err("write true or false".into()),
-        },
-        Kind::Whole(least, most) => {
-            let advice = || {
-                if most == u64::MAX {
-                    "write a whole number, or 0 for no limit".into()
-                } else {
-                    format!("write a whole number from {least} to {most}")
-                }
-            };
-            text.strip_suffix(".0")
-                .unwrap_or(text)
-                .parse()
-                .ok()
-                .filter(|number| (least..=most).contains(number))
-                .map(|number: u64| number.into())
-                .ok_or_else(advice)
+        if c.is_ascii_alphanumeric() {
+            variable.push(c.to_ascii_uppercase());
         }
-        Kind::Time => duration(text).map(|_| text.into()),
-        Kind::Bytes => {
-            let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-            let size = [("", 1), ("KiB", 1 << 10), ("MiB", 1 << 20)]
-                .into_iter()
-                .find(|(name, _)| *name == unit.trim())
-                .map(|(_, size)| size);
-            let bytes = number.parse::<u64>().ok().zip(size).and_then(|(number, size)| number.checked_mul(size));
-            bytes
-                .filter(|bytes| (1..=1 << 30).contains(bytes))
-                .map(Into::into)
-                .ok_or_else(|| "write a size from 1 to 1024MiB, such as 65536 or 4MiB".into())
-        }
-        Kind::Text if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) => Ok(text.into()),
-        Kind::Text => Err("write printable ASCII".into()),
     }
+    variable
 }
 
 impl Settings {
-    /// `recorded` are an earlier run's, which anything given now beats.
-    pub fn read(options: &SettingsOptions, recorded: &[Setting]) -> Result<Self, Refusal> {
-        let mut settings = Self(defaults());
+    fn usual() -> Self {
+        let mut settings = Self::default();
+        for (name, default, _) in every_setting() {
+            let value = settings.assign(&name, default).expect("a test reads the defaults");
+            settings.listed.push(Setting { name, value, from: "default".into() });
+        }
+        settings
+    }
+
+    /// `recorded` are an earlier run's, which anything given now beats. `flags` are those of `--set`.
+    pub fn read(recorded: &[Setting], file: Option<&Path>, flags: &[String]) -> Result<Self, Refusal> {
+        let mut settings = Self::usual();
         for Setting { name, value, from } in recorded.iter().filter(|setting| setting.from != "default") {
             // A setting that this version lacks has no bearing on it.
-            let _ = settings.set(name, &scalar_text(value).unwrap_or_default(), from);
+            settings.set(name, &scalar_text(value).unwrap_or_default(), from).ok();
         }
-        if let Some(file) =
-            options.settings.as_deref().map(crate::files::parsed).transpose()?.filter(|file| !file.value.is_null())
-        {
-            for (group, members) in Entry::root(&file)
-                .members("settings are keys under their groups, as `restest run --print-settings` shows")?
-            {
-                let members = match members.value {
-                    Value::Object(_) => {
-                        members.members("")?.into_iter().map(|(key, entry)| (format!("{group}.{key}"), entry)).collect()
-                    }
-                    Value::Null if settings.0.iter().any(|(known, _)| known.name.split('.').next() == Some(group)) => {
-                        vec![]
-                    }
-                    _ => vec![(group.to_owned(), members)],
-                };
-                for (name, entry) in members {
-                    let text = scalar_text(entry.value).ok_or_else(|| {
-                        entry.problem(format!("`{name}` needs one value; write it, or remove the line"))
-                    })?;
-                    settings.set(&name, &text, "file").map_err(|why| entry.problem(why))?;
-                }
-            }
+        if let Some(file) = file {
+            settings.read_file(&crate::files::parsed(file)?)?;
         }
-        for name in settings.0.iter().map(|(setting, _)| setting.name.clone()).collect::<Vec<_>>() {
+        for (name, ..) in every_setting() {
             if let Some(text) = std::env::var(variable(&name)).ok().filter(|text| !text.is_empty()) {
                 settings.set(&name, &text, "environment").map_err(|why| format!("{}: {why}", variable(&name)))?;
             }
         }
-        for given in &options.set {
-            let (name, text) = given
-                .split_once('=')
-                .ok_or_else(|| format!("--set {given} has no value; write --set {given}=VALUE"))?;
+        for flag in flags {
+            let (name, text) =
+                flag.split_once('=').ok_or_else(|| format!("--set {flag} has no value; write --set {flag}=VALUE"))?;
             settings.set(name.trim(), text, "flag").map_err(|why| format!("--set: {why}"))?;
         }
         Ok(settings)
     }
 
-    fn set(&mut self, name: &str, text: &str, from: &str) -> Result<(), String> {
-        let Some(position) = self.0.iter().position(|(known, _)| known.name == name) else {
-            let near = nearest(name, self.0.iter().map(|(known, _)| known.name.as_str())).unwrap_or_default();
-            return Err(format!("`{name}` is not a setting; did you mean `{near}`?"));
-        };
-        let (setting, kind) = &mut self.0[position];
-        (setting.value, setting.from) =
-            (parse(*kind, text).map_err(|advice| format!("`{name}` can't be `{text}`; {advice}"))?, from.into());
+    fn read_file(&mut self, file: &Parsed) -> Result<(), Problem> {
+        if file.value.is_null() {
+            return Ok(());
+        }
+        let advice = "settings are keys under their groups, as `restest run --print-settings` shows";
+        for (group, members) in Entry::root(file).members(advice)? {
+            let is_a_group = self.listed.iter().any(|known| known.name.split('.').next() == Some(group));
+            let members = match members.value {
+                Value::Object(_) => {
+                    members.members("")?.into_iter().map(|(key, entry)| (format!("{group}.{key}"), entry)).collect()
+                }
+                Value::Null if is_a_group => vec![],
+                _ => vec![(group.to_owned(), members)],
+            };
+            for (name, entry) in members {
+                let lacking = || entry.problem(format!("`{name}` needs one value; write it, or remove the line"));
+                self.set(&name, &scalar_text(entry.value).ok_or_else(lacking)?, "file")
+                    .map_err(|why| entry.problem(why))?;
+            }
+        }
         Ok(())
     }
 
-    fn get(&self, name: &str) -> &Value {
-        &self.0.iter().find(|(known, _)| known.name == name).expect("the name is one of the defaults").0.value
+    fn set(&mut self, name: &str, text: &str, from: &str) -> Result<(), String> {
+        let Some(position) = self.listed.iter().position(|known| known.name == name) else {
+            let near = nearest(name, self.listed.iter().map(|known| known.name.as_str())).unwrap_or_default();
+            return Err(format!("`{name}` is not a setting; did you mean `{near}`?"));
+        };
+        let value = self.assign(name, text.trim()).map_err(|advice| format!("`{name}` can't be `{text}`; {advice}"))?;
+        self.listed[position] = Setting { name: name.into(), value, from: from.into() };
+        Ok(())
     }
 
-    pub fn is_on(&self, name: &str) -> bool {
-        self.get(name) == true
+    fn switched_off(&self, group: &str) -> Vec<String> {
+        let off = self.listed.iter().filter(|setting| setting.value == false);
+        off.filter_map(|setting| setting.name.strip_prefix(group).map(String::from)).collect()
     }
 
-    pub fn whole(&self, name: &str) -> u64 {
-        self.get(name).as_u64().unwrap_or_default()
+    pub fn operators_off(&self) -> Vec<String> {
+        self.switched_off("operators.")
     }
 
-    fn time(&self, name: &str) -> Duration {
-        duration(self.get(name).as_str().unwrap_or_default()).unwrap_or_default()
+    pub fn checks_off(&self) -> Vec<String> {
+        self.switched_off("series.")
     }
 
-    pub fn transport(&self, connection: Connection) -> Transport {
-        Transport {
-            connection,
-            connect_timeout: self.time("engine.connectTimeout"),
-            read_timeout: self.time("engine.readTimeout"),
-            most_body_bytes: self.whole("engine.maxRetainedResponseBytes") as usize,
-            user_agent: self.get("engine.userAgent").as_str().unwrap_or_default().into(),
-        }
-    }
-
-    /// The keys of a group that are switched off.
-    pub fn switched_off<'a>(&'a self, group: &'a str) -> impl Iterator<Item = String> + 'a {
-        let off = self.0.iter().filter(|(setting, _)| setting.value == false);
-        off.filter_map(move |(setting, _)| Some(setting.name.strip_prefix(group)?.strip_prefix('.')?.into()))
-    }
-
-    /// The plan's checks, then the fault kinds that are switched off.
-    pub fn levels(&self, plan: &restest_generate::plan::Plan) -> Vec<Level> {
-        let checks = plan.checks.iter().map(|check| Level {
-            kind: check.kind.clone(),
-            severity: check.level,
-            only: check.only.clone(),
-        });
-        checks.chain(self.switched_off("faults").map(|kind| Level { kind, severity: None, only: None })).collect()
-    }
-
-    pub fn listed(&self) -> Vec<Setting> {
-        self.0.iter().map(|(setting, _)| setting.clone()).collect()
+    pub fn kinds_off(&self) -> Vec<String> {
+        self.switched_off("faults.")
     }
 
     /// As a settings file, with where each value that isn't the default came from.
     pub fn to_yaml(&self) -> String {
-        let (mut yaml, mut last_group) = (String::new(), "");
-        for (Setting { name, value, from }, _) in &self.0 {
+        let mut yaml = String::new();
+        let mut last_group = "";
+        for Setting { name, value, from } in &self.listed {
             let (group, key) = name.split_once('.').unwrap_or_default();
-            if std::mem::replace(&mut last_group, group) != group {
+            if group != last_group {
                 yaml += &format!("{group}:\n");
+                last_group = group;
             }
-            yaml += &format!(
-                "  {key}: {value}{}\n",
-                if from == "default" { String::new() } else { format!("  # from the {from}") }
-            );
+            let source = if from == "default" { String::new() } else { format!("  # from the {from}") };
+            yaml += &format!("  {key}: {value}{source}\n");
         }
         yaml
     }

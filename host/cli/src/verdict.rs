@@ -1,48 +1,68 @@
 //! Which exit code a run has earned, and the words for why it ended badly.
 
 use restest_campaign::Ending;
-use restest_engine::Engine;
-use restest_plugin_api::Value;
-use restest_report::Report;
+use restest_engine::{Credentials, Engine};
+use restest_report::{Report, plural};
+use restest_text::shortened;
 use restest_wire::Base;
 
 use crate::exit::Exit;
-use crate::inputs::Inputs;
+use crate::settings::Settings;
 
-/// Why too little was reached for the run to pass. A shard leaves that to `merge`.
-fn shortfall(report: &Report) -> Option<String> {
-    let (reached, operations) = (report.totals.operations_reached, report.totals.operations);
-    let least = report.setting("checks.leastReachedPercent").and_then(Value::as_u64).unwrap_or(0);
-    // Any other refusal is about the request's content, so the operation was at least tried.
-    let replies = || report.operations.iter().flat_map(|operation| &operation.replies);
-    let is_turned_away =
-        |status: &str| status.starts_with('3') || ["401", "403", "404", "405", "407", "429"].contains(&status);
-    let turned_away: u64 = replies().filter(|(status, _)| is_turned_away(status)).map(|(_, count)| count).sum();
-    let never_got_in =
-        reached == 0 && report.totals.errors == 0 && turned_away * 2 > replies().map(|(_, count)| count).sum();
-    // A few public operations answer whatever the key is.
-    let refusing =
-        report.operations.iter().filter(|one| one.blocker.as_ref().is_some_and(|blocker| blocker.status == Some(401)));
-    let lacks_access = report.totals.errors == 0 && refusing.count() as u64 * 3 > operations * 2;
-    if report.shard.is_some() {
-        None
-    } else if reached * 100 < least * operations {
-        Some(format!(
-            "{reached} of {operations} operations were reached, less than checks.leastReachedPercent ({least}%)"
-        ))
-    } else if never_got_in {
-        Some("no operation was reached; check the base path in --url, the credentials and any rate limit".into())
-    } else if lacks_access {
-        let advice = "check the credentials, or --include those that they are for";
-        Some(format!("over two thirds of the operations answered only 401; {advice}"))
-    } else {
-        None
-    }
+/// Reaching less than one in this many of the operations that were asked is no test, whatever the settings say.
+const LEAST_SHARE: u64 = 10;
+/// Nor is reaching only one, such as a health check, of at least this many.
+const FEW_OPERATIONS: u64 = 5;
+
+/// The commonest refusal, and what to do about it.
+fn next_step(report: &Report) -> String {
+    let Some((blocker, count)) = report.commonest_refusal() else { return "give a longer --budget".into() };
+    let advice = match blocker.status {
+        Some(401 | 403) => {
+            "check the credentials (--auth, -H or --auth-file), or --include the operations that they are for"
+        }
+        Some(300..=399) => "check --url, and whether the API wants a login",
+        Some(404 | 405) => "check the base path in --url",
+        Some(429) => "slow down with --rate",
+        Some(500..) | None => "check that the API has started, and is well",
+        Some(_) => "see what the API wants in that message; give a header with -H, or values with --dictionary",
+    };
+    let status = blocker.status.map_or_else(|| "no reply".into(), |status| status.to_string());
+    let said = format!("{status} {}", shortened(&blocker.message, 120));
+    format!("the commonest refusal, at {}: {}\n{advice}", plural(count, "operation"), said.trim_end())
 }
 
-pub fn verdict(report: &mut Report) -> Exit {
-    let fails = report.findings.iter().any(|finding| report.is_failed_by(finding));
-    let (shortfall, totals) = (shortfall(report), &report.totals);
+/// Why too little was reached for the run to pass. A shard leaves that to `merge`.
+fn shortfall(report: &Report, settings: &Settings) -> Option<String> {
+    let reached = report.totals.operations_reached;
+    let operations = report.totals.operations;
+    let asked = report.operations.iter().filter(|operation| operation.requests > 0).count() as u64;
+    let least = settings.least_reached_percent.0;
+    let is_next_to_nothing = reached * LEAST_SHARE < asked || (reached == 1 && asked >= FEW_OPERATIONS);
+    // A few public operations answer whatever the key is.
+    let blockers = report.operations.iter().filter_map(|operation| operation.blocker.as_ref());
+    let lacks_access = blockers.filter(|blocker| blocker.status == Some(401)).count() as u64 * 3 > operations * 2;
+    let what = if report.shard.is_some() {
+        return None;
+    } else if reached * 100 < least * operations {
+        format!("{reached} of {operations} operations were reached, less than checks.leastReachedPercent ({least}%)")
+    } else if report.totals.errors > 0 {
+        return None;
+    } else if is_next_to_nothing && reached == 0 {
+        "no operation was reached".into()
+    } else if is_next_to_nothing {
+        format!("only {reached} of {operations} operations answered 2xx")
+    } else if lacks_access {
+        "over two thirds of the operations answered only 401".into()
+    } else {
+        return None;
+    };
+    Some(format!("{what}; {}", next_step(report)))
+}
+
+pub fn verdict(report: &mut Report, settings: &Settings) -> Exit {
+    let fails = report.totals.errors > 0 || (settings.fail_on_warnings && report.totals.warnings > 0);
+    let (shortfall, totals) = (shortfall(report, settings), &report.totals);
     let is_empty_shard = report.shard.is_some() && totals.operations == 0 && report.ending.is_none();
     let tested_too_little = shortfall.is_some() || (totals.requests == totals.unanswered && !is_empty_shard);
     let left_unjudged = report.unchecked.iter().any(|unchecked| unchecked.plugin.is_some());
@@ -50,7 +70,7 @@ pub fn verdict(report: &mut Report) -> Exit {
     Exit::Errors.when(fails).max(Exit::NothingTested.when(tested_too_little)).max(Exit::Broken.when(left_unjudged))
 }
 
-pub fn explain(ending: Ending, base: &Base, inputs: &Inputs, engine: &Engine) -> Option<(Exit, String)> {
+pub fn explain(ending: Ending, base: &Base, credentials: &Credentials, engine: &Engine) -> Option<(Exit, String)> {
     let url = base.url();
     Some(match ending {
         Ending::Interrupted => return None,
@@ -67,11 +87,15 @@ pub fn explain(ending: Ending, base: &Base, inputs: &Inputs, engine: &Engine) ->
             Exit::NothingTested,
             format!("no reply came from {url}: {reason}\ncheck that the API is running, and that --url is its address"),
         ),
+        Ending::Barren(reason) if reason.contains("the run") || reason.contains("overwrite") => (
+            Exit::NothingTested,
+            format!("no request could be sent: {reason}\nif anything on this API may be changed, add --disposable"),
+        ),
         Ending::Barren(reason) => (
             Exit::NothingTested,
             format!("no request could be built: {reason}\nend the strategy's sources with `- source: random`"),
         ),
-        Ending::Unauthorised if inputs.credentials.is_empty() => {
+        Ending::Unauthorised if credentials.is_empty() => {
             (Exit::EndedByApi, "the API answered 401 to every operation; give credentials with --auth or -H".into())
         }
         Ending::Unauthorised => (
@@ -82,8 +106,7 @@ pub fn explain(ending: Ending, base: &Base, inputs: &Inputs, engine: &Engine) ->
             let mut lines = vec!["the credentials worked at first, and now get only 401".to_owned()];
             lines.extend(engine.login_failure().map(|why| format!("logging in again failed: {why}")));
             lines.extend(
-                (!inputs.credentials.logs_in())
-                    .then(|| "if a token expired, log in with --auth-file or --token-url".into()),
+                (!credentials.logs_in()).then(|| "if a token expired, log in with --auth-file or --token-url".into()),
             );
             lines.extend(
                 (!writes.is_empty()).then(|| "if one of the last accepted writes did it, --exclude it:".into()),

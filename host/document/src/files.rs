@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-use crate::text::{MOST_BYTES, Parsed, RepeatedKeys, child};
+use restest_text::{MOST_BYTES, Parsed, RepeatedKeys, child};
 
 const MOST_FILES: usize = 10_000;
 const MOST_HOPS: usize = 32;
@@ -74,7 +74,7 @@ impl<'a> Node<'a> {
 
     pub fn texts(&self, key: &str) -> Vec<String> {
         match self.value.get(key) {
-            Some(Value::Array(items)) => items.iter().filter_map(crate::text::scalar_text).collect(),
+            Some(Value::Array(items)) => items.iter().filter_map(restest_text::scalar_text).collect(),
             Some(Value::String(one)) => vec![one.clone()],
             _ => vec![],
         }

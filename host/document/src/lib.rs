@@ -7,7 +7,6 @@ mod model;
 mod read;
 mod route;
 pub mod schema;
-pub mod text;
 
 pub use files::Fetch;
 pub use model::*;

@@ -2,12 +2,14 @@ use std::error::Error;
 use std::time::Duration;
 
 use reqwest::ClientBuilder;
-use url::{Host, Url};
+use url::Url;
 
-use crate::direct::Direct;
+use crate::connection::Connection;
 
 /// hyper's own limit is 100, and a reply with more would be taken for no reply.
-pub(crate) const MOST_HEADERS: usize = 1000;
+const MOST_HEADERS: usize = 1000;
+/// A firewall forgets a quiet connection without a word, and the next request on it would seem to hang.
+const LONGEST_IDLE: Duration = Duration::from_secs(30);
 
 /// How connections are made and how much is read.
 #[derive(Clone)]
@@ -17,35 +19,11 @@ pub struct Transport {
     pub read_timeout: Duration,
     pub most_body_bytes: usize,
     pub user_agent: String,
-    pub connection: crate::Connection,
-}
-
-/// What carries requests to one origin.
-pub(crate) enum Client {
-    Direct(Box<Direct>),
-    General(reqwest::Client),
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+    pub connection: Connection,
 }
 
 impl Transport {
-    /// `reuses` says whether a connection may carry more than one request.
-    pub(crate) fn client(&self, origin: &Url, reuses: bool) -> Result<Client, String> {
-        if let Some(direct) = Direct::to(origin, self, reuses) {
-            return Ok(Client::Direct(direct.into()));
-        }
-        let most_idle = if reuses { usize::MAX } else { 0 };
-        self.general_client(origin, |builder| builder.pool_max_idle_per_host(most_idle)).map(Client::General)
-    }
-
-    pub(crate) fn general_client(
+    pub(crate) fn client(
         &self,
         url: &Url,
         adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
@@ -53,6 +31,7 @@ impl Transport {
         let builder = reqwest::Client::builder()
             .user_agent(&self.user_agent)
             .connect_timeout(self.connect_timeout)
+            .pool_idle_timeout(LONGEST_IDLE)
             // RFC 9112, 5.2: a client must unfold a header that runs over several lines.
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_max_headers(MOST_HEADERS)

@@ -3,6 +3,15 @@
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Certificate, ClientBuilder, Identity, Proxy};
 
+pub fn is_loopback(url: &url::Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Connection {
     /// When given, they take the place of the system's.
@@ -33,16 +42,16 @@ impl Connection {
         Ok(())
     }
 
-    pub(crate) fn has_proxy_for(&self, url: &url::Url) -> bool {
+    fn has_proxy_for(&self, url: &url::Url) -> bool {
         let is_intercepted = |uri| Matcher::from_system().intercept(&uri).is_some();
-        self.proxy.is_some() || (!crate::is_loopback(url) && url.as_str().parse().is_ok_and(is_intercepted))
+        self.proxy.is_some() || (!is_loopback(url) && url.as_str().parse().is_ok_and(is_intercepted))
     }
 
     pub(crate) fn apply(&self, mut builder: ClientBuilder, url: &url::Url) -> ClientBuilder {
         builder = match &self.proxy {
             Some(proxy) => builder.proxy(proxy.clone()),
             // Proxy variables would otherwise catch loopback too.
-            None if crate::is_loopback(url) => builder.no_proxy(),
+            None if is_loopback(url) => builder.no_proxy(),
             None => builder,
         };
         builder = match &self.roots {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{HeaderName, HeaderValue};
-use restest_document::text::nearest;
 use restest_document::{Api, Operation, SchemeKind, SecurityScheme};
-use restest_plugin_api::{CredentialUse, HIDDEN, Location, Response};
+use restest_plugin_api::{CredentialUse, Location};
+use restest_text::nearest;
 
 use crate::{Login, Secrets, User};
 
@@ -18,6 +18,8 @@ pub(crate) struct Credential {
     pub secret: String,
     /// `None` for one that goes with every request.
     pub scheme: Option<String>,
+    /// It may be a secret, but it doesn't say who is calling, so it goes even with a request that has no credentials.
+    pub stays: bool,
 }
 
 #[derive(Clone)]
@@ -27,10 +29,12 @@ pub struct Credentials {
     pub(crate) users: Vec<User>,
     /// From `-H`, less the secret ones.
     pub headers: Vec<(String, String)>,
+    /// The password in `--proxy`, which a proxy's error page may echo.
+    pub of_the_proxy: Vec<String>,
     /// No operation says which scheme it needs, so all of them get everything.
     everywhere: bool,
-    /// The fixed segments of the document's paths. Hiding a password such as `admin` would garble every address.
-    path_words: Arc<HashSet<String>>,
+    /// The names and listed values in the document. A password such as `admin` may be one of them.
+    public_words: Arc<HashSet<String>>,
 }
 
 impl Default for Credentials {
@@ -39,8 +43,9 @@ impl Default for Credentials {
             all: vec![],
             users: vec![User::default()],
             headers: vec![],
+            of_the_proxy: vec![],
             everywhere: true,
-            path_words: Arc::default(),
+            public_words: Arc::default(),
         }
     }
 }
@@ -48,8 +53,48 @@ impl Default for Credentials {
 /// Headers that say nothing of who is calling. Hiding their values would garble every reply.
 pub(crate) fn is_plain_header(name: &str) -> bool {
     let name = name.to_lowercase();
-    name.starts_with("accept")
-        || ["content-type", "user-agent", "origin", "referer", "x-requested-with"].contains(&&*name)
+    const PLAIN: [&str; 12] = [
+        "user-agent",
+        "origin",
+        "referer",
+        "host",
+        "x-requested-with",
+        "cache-control",
+        "pragma",
+        "prefer",
+        "connection",
+        "x-forwarded-proto",
+        "x-forwarded-host",
+        "x-forwarded-for",
+    ];
+    let is_about_form = name.starts_with("accept") || name.starts_with("content-");
+    let is_a_choice = ["version", "language", "locale", "timezone"].iter().any(|ending| name.ends_with(ending));
+    is_about_form || is_a_choice || PLAIN.contains(&&*name)
+}
+
+/// Whether a header's name says that it tells who is calling.
+fn is_identifying(name: &str) -> bool {
+    ["auth", "token", "key", "secret", "pass", "session", "cookie", "sig", "cred", "jwt", "user"]
+        .iter()
+        .any(|word| name.contains(word))
+}
+
+/// A switch or a small number can't be a secret, and hiding it would garble every reply.
+fn is_plain_value(value: &str) -> bool {
+    value.len() < 3 || ["true", "false", "yes", "off"].contains(&&*value.to_lowercase())
+}
+
+fn public_words(api: &Api) -> HashSet<String> {
+    let mut words = HashSet::new();
+    for operation in &api.operations {
+        words.extend(operation.name.split('/').skip(1).map(String::from));
+        words.extend(operation.parameters.iter().map(|parameter| parameter.name.clone()));
+    }
+    for schema in api.schemas.all() {
+        words.extend(schema.properties.iter().map(|(name, _)| name.clone()));
+        words.extend(schema.choices.iter().flatten().filter_map(|choice| choice.as_str().map(String::from)));
+    }
+    words
 }
 
 impl Credential {
@@ -85,7 +130,7 @@ impl Credential {
             label.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect();
         used.name = if location == Location::Header { name.to_ascii_lowercase() } else { name.into() };
         (used.location, used.prefix, used.variable) = (location, prefix.into(), format!("RESTEST_KEY_{label}"));
-        Self { used, secret: secret.into(), scheme: None }
+        Self { used, secret: secret.into(), scheme: None, stays: false }
     }
 
     fn for_scheme(scheme: &SecurityScheme, key: &str) -> Result<Self, String> {
@@ -103,6 +148,16 @@ impl Credential {
                 return Err(format!("the scheme `{}` is HTTP basic; give `user:password`", scheme.name));
             }
             SchemeKind::Basic => authorization("Basic"),
+            // Each of these answers a challenge. Sent as it is, the key would be a password in clear.
+            SchemeKind::Http(word)
+                if ["digest", "ntlm", "mutual"].contains(&&*word.to_lowercase())
+                    || word.to_lowercase().starts_with("scram") =>
+            {
+                return Err(format!(
+                    "the scheme `{}` is HTTP {word}, which restest doesn't speak; use another scheme, or a proxy that logs in",
+                    scheme.name
+                ));
+            }
             SchemeKind::Http(word) => authorization(word),
             SchemeKind::OAuth => authorization("Bearer"),
             SchemeKind::Other => {
@@ -125,22 +180,6 @@ impl Credential {
                 .map(|(name, key)| Self::new(location, name, "", name, key))
                 .ok_or_else(|| format!("write `--auth {word}:NAME=VALUE`")),
         )
-    }
-
-    /// A server may answer a session cookie with a new one that is just as good.
-    pub fn hide_reissued(&self, response: &mut Response) {
-        let is_ours = |name: &str| match self.used.location {
-            Location::Cookie => name == self.used.name,
-            _ => {
-                self.used.name == "cookie"
-                    && self.secret.split(';').any(|pair| pair.trim().split('=').next() == Some(name))
-            }
-        };
-        for (_, cookie) in response.headers.iter_mut().filter(|(name, _)| name == "set-cookie") {
-            if let Some((name, _)) = cookie.split_once('=').filter(|(name, _)| is_ours(name)) {
-                *cookie = format!("{name}={HIDDEN}");
-            }
-        }
     }
 
     /// What goes on the wire.
@@ -180,9 +219,8 @@ impl Credentials {
     pub fn parse(keys: &[String], headers: &[String], api: Option<&Api>) -> Result<Self, String> {
         let schemes = api.map_or(&[][..], |api| &api.security_schemes);
         let everywhere = api.is_none_or(|api| api.operations.iter().all(|operation| operation.security.is_empty()));
-        let paths = api.iter().flat_map(|api| &api.operations).flat_map(|operation| operation.name.split('/').skip(1));
-        let path_words = Arc::new(paths.map(String::from).collect());
-        let mut credentials = Self { everywhere, path_words, ..Self::default() };
+        let mut credentials =
+            Self { everywhere, public_words: api.map(public_words).unwrap_or_default().into(), ..Self::default() };
         for given in keys {
             let credential = match Credential::placed(given) {
                 Some(placed) => placed?,
@@ -201,11 +239,14 @@ impl Credentials {
             HeaderValue::from_bytes(value.as_bytes())
                 .map_err(|_| format!("the header `{name}` has a line break or a control character"))?;
             let is_key = |scheme: &SecurityScheme| matches!(&scheme.kind, SchemeKind::Key { location: Location::Header, name: key } if name == key.to_lowercase().as_str());
-            match ["authorization", "proxy-authorization", "cookie"].contains(&name.as_str())
-                || schemes.iter().any(is_key)
-            {
-                true => credentials.add(Credential::header(name.as_str(), name.as_str(), value).check()?),
-                false => credentials.headers.push((name.to_string(), value.into())),
+            let is_identity = schemes.iter().any(is_key)
+                || ["authorization", "proxy-authorization", "cookie"].contains(&name.as_str());
+            if !is_identity && (is_plain_header(name.as_str()) || is_plain_value(value)) {
+                credentials.headers.push((name.to_string(), value.into()));
+            } else {
+                let stays = !is_identity && !is_identifying(name.as_str());
+                credentials
+                    .add(Credential { stays, ..Credential::header(name.as_str(), name.as_str(), value).check()? });
             }
         }
         Ok(credentials)
@@ -303,12 +344,12 @@ impl Credentials {
         self.all.is_empty() && self.users[0].headers.is_empty() && !self.logs_in()
     }
 
-    pub fn logs_in(&self) -> bool {
-        self.users[0].login.is_some()
+    pub fn user_count(&self) -> usize {
+        self.users.len()
     }
 
-    pub fn has_other_user(&self) -> bool {
-        self.users.len() > 1
+    pub fn logs_in(&self) -> bool {
+        self.users[0].login.is_some()
     }
 
     /// The names that the users go by, as far as their credentials show them.
@@ -322,10 +363,19 @@ impl Credentials {
     }
 
     pub fn secrets(&self) -> Secrets {
-        let mut secrets: Vec<String> = self.of_everyone().flat_map(|credential| credential.secrets()).collect();
-        secrets.extend(self.users.iter().flat_map(|user| user.names_and_secrets().1));
-        secrets.retain(|secret| !self.path_words.contains(secret));
-        Secrets::new(&secrets)
+        let mut secrets = vec![];
+        let mut add = |label: &str, parts: Vec<String>| {
+            secrets.extend(parts.into_iter().enumerate().map(|(position, part)| (format!("{label}.{position}"), part)));
+        };
+        for credential in self.of_everyone() {
+            add(&credential.used.variable, credential.secrets());
+        }
+        for (position, user) in self.users.iter().enumerate() {
+            add(&format!("LOGIN{position}"), user.names_and_secrets().1);
+        }
+        add("PROXY", self.of_the_proxy.clone());
+        let names = self.names();
+        Secrets::new(secrets, |text| self.public_words.contains(text) || names.iter().any(|name| name == text))
     }
 
     /// Those that go with every request, and those of the operation's first alternative that was given in full.
@@ -345,6 +395,10 @@ impl Credentials {
             }) {
                 applying.insert(0, credential.clone());
             }
+        }
+        // With nothing else given, such a header may be the credential after all.
+        if applying.iter().all(|credential| credential.stays) && !self.logs_in() {
+            applying.iter_mut().for_each(|credential| credential.stays = false);
         }
         applying
     }

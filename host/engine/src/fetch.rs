@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use reqwest::header::CONTENT_ENCODING;
 use reqwest::redirect::Policy;
-use restest_document::text::MOST_BYTES;
 use restest_plugin_api::Request;
+use restest_text::MOST_BYTES;
 use url::Url;
 
 use crate::client::root_cause;
@@ -29,14 +30,14 @@ pub async fn fetch(
             false => attempt.stop(),
         }
     });
-    let client =
-        transport.general_client(url, |builder| builder.redirect(within_origin).timeout(transport.read_timeout))?;
+    let client = transport.client(url, |builder| builder.redirect(within_origin).timeout(transport.read_timeout))?;
     let (none, mut untried) = (Credentials::default(), credentials.iter());
     let mut given = untried.next().unwrap_or(&none).of_user(0);
     loop {
         let mut request = Request::default();
         (request.method, request.url, request.headers) = ("GET".into(), url.to_string(), given.headers.clone());
         request.headers.push(("accept".into(), "application/json, application/yaml;q=0.9, */*;q=0.8".into()));
+        request.headers.push(("accept-encoding".into(), crate::coding::ACCEPTED.into()));
         let prepared = crate::request::build(&request, url.clone(), &given.for_operation(None))
             .ok_or("the request can't be written as HTTP")?;
         let mut reply = client.execute(prepared).await.map_err(|error| root_cause(&error))?;
@@ -49,7 +50,8 @@ pub async fn fetch(
                 {
                     bytes.extend_from_slice(&chunk);
                 }
-                return Ok(bytes);
+                let codings = reply.headers().get(CONTENT_ENCODING).and_then(|value| value.to_str().ok());
+                return Ok(crate::coding::decode(codings.unwrap_or_default(), bytes, MOST_BYTES).0);
             }
             502..=504 if Instant::now() + BETWEEN_TRIES < deadline => tokio::time::sleep(BETWEEN_TRIES).await,
             401 | 403 => match given.users[0].login.clone() {

@@ -3,9 +3,10 @@
 //! Internal to restest. It doesn't know why a request was built.
 
 mod client;
+mod coding;
 mod connection;
 mod credentials;
-mod direct;
+
 mod exchange;
 mod fetch;
 mod login;
@@ -15,8 +16,8 @@ mod secrets;
 mod send;
 mod session;
 
-pub use client::{Transport, is_loopback};
-pub use connection::Connection;
+pub use client::Transport;
+pub use connection::{Connection, is_loopback};
 pub use credentials::Credentials;
 pub use fetch::fetch;
 pub use login::{Call, Login, Token, User};

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use restest_document::text::{scalar_text, shortened};
 use restest_plugin_api::{Content, Location, Request, Response, Value};
+use restest_text::{scalar_text, shortened};
 use url::{Url, form_urlencoded};
 
-use crate::client::Client;
 use crate::credentials::Credential;
 use crate::{Secrets, Transport};
 
@@ -121,10 +120,9 @@ impl Call {
         (request.method, request.body) = (self.method.clone(), self.body.as_deref().map(Content::new));
         let unsendable = || format!("{} can't be written as HTTP; check its address and headers", self.shown(base));
         let url = Url::parse(&request.url).map_err(|_| unsendable())?;
-        let client =
-            Client::General(transport.general_client(&url, |builder| builder.timeout(transport.read_timeout))?);
+        let client = transport.client(&url, |builder| builder.timeout(transport.read_timeout))?;
         let prepared = crate::request::build(&request, url, &[]).ok_or_else(unsendable)?;
-        match crate::exchange::exchange(&client, prepared, transport, Secrets::default).await {
+        match crate::exchange::exchange(&client, prepared, transport).await {
             Ok(reply) if reply.status < 400 => Ok(reply),
             Ok(reply) => {
                 let said = shortened(secrets.hide(&reply.body.lossy_text()).trim(), 200);

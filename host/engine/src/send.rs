@@ -2,18 +2,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use restest_document::Api;
-use restest_plugin_api::{Content, Credentials as Sent, FailureKind, Interaction, Request, Response};
+use restest_plugin_api::{Credentials as Sent, FailureKind, Interaction, Request, Response};
 use restest_wire::Base;
 use tokio::sync::watch;
 use url::Url;
 
-use crate::client::Client;
 use crate::credentials::Credential;
 use crate::exchange::{Failure, exchange, unsent, unwritable};
 use crate::request::{add_in_the_open, build, remove_carrier};
-use crate::secrets::SharedSecrets;
+use crate::secrets::Secrets;
 use crate::session::{Session, Site};
 use crate::{Credentials, Transport};
+use reqwest::Client;
 
 const SECONDS_TO_HANG_UP: f64 = 0.05;
 
@@ -51,6 +51,7 @@ impl Engine {
         base: &Base,
         allowed: &[usize],
         credentials: &Credentials,
+        secrets: Secrets,
         transport: Transport,
         began: Instant,
     ) -> Result<Self, String> {
@@ -58,11 +59,11 @@ impl Engine {
         let mut gate = vec![false; api.operations.len()];
         allowed.iter().for_each(|position| gate[*position] = true);
         Ok(Self {
-            client: transport.client(&origin, true)?,
-            unpooled: transport.client(&origin, false)?,
+            client: transport.client(&origin, |builder| builder)?,
+            unpooled: transport.client(&origin, |builder| builder.pool_max_idle_per_host(0))?,
             headers: credentials.headers.clone(),
-            sessions: (0..credentials.users.len().min(2)).map(|user| Session::new(&api, credentials, user)).collect(),
-            site: Site { api, base: base.url(), transport, secrets: SharedSecrets::new(credentials.secrets()) },
+            sessions: (0..credentials.users.len()).map(|user| Session::new(&api, credentials, user)).collect(),
+            site: Site { api, base: base.url(), transport, secrets },
             activity: Mutex::default(),
             abandon: watch::Sender::new(()),
             origin,
@@ -77,12 +78,21 @@ impl Engine {
         for session in &self.sessions {
             let who = session.user.name.as_ref().map(|name| format!(" for `{name}`")).unwrap_or_default();
             if let Some(call) = &session.user.sign_up {
-                let sent = call.send(&site.base, &site.transport, &site.secrets.now()).await;
+                let sent = call.send(&site.base, &site.transport, &site.secrets).await;
                 sent.map_err(|why| format!("signing up failed{who}: {why}"))?;
             }
             names.extend(session.log_in(site).await.map_err(|why| format!("logging in failed{who}: {why}"))?);
         }
         Ok(names)
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.site.secrets
+    }
+
+    /// The names of the users other than the run's own.
+    pub fn other_users(&self) -> Vec<String> {
+        self.sessions.iter().skip(1).filter_map(|session| session.user.name.clone()).collect()
     }
 
     /// Why the latest login failed, if it did.
@@ -121,8 +131,9 @@ impl Engine {
         now
     }
 
-    /// Sends the interaction's request, and fills in what came of it. No secret is left in the result.
-    pub async fn send(&self, interaction: &mut Interaction) {
+    /// Sends the interaction's request, and fills in what came of it. That may hold tokens that the API issued, for
+    /// later requests to use; if so, a copy with no secret in it is returned.
+    pub async fn send(&self, interaction: &mut Interaction) -> Option<Interaction> {
         interaction.sent_at = self.mark(true);
         let (follows_an_error, hangs_up) = {
             let activity = self.activity();
@@ -142,7 +153,7 @@ impl Engine {
         match outcome {
             Ok(response) => interaction.response = Some(response),
             Err((kind, why)) => {
-                interaction.failure = Some(self.site.secrets.now().hide(&why).into());
+                interaction.failure = Some(why);
                 interaction.failure_kind = Some(kind);
             }
         }
@@ -151,23 +162,29 @@ impl Engine {
             (_, Some(FailureKind::Lost)) if follows_an_error && !is_evidence => self.activity().hangs_up = true,
             _ => {}
         }
-        self.hide_in_request(interaction);
+        let shown = self.site.secrets.screen(interaction);
+        let Interaction { id, request, purpose, failure, .. } = shown.as_ref().unwrap_or(interaction);
+        tracing::trace!(id, ?purpose, status = interaction.status(), failure, "{} {}", request.method, request.url);
+        shown
     }
 
     /// A 401 that a new login cures is never seen outside.
     async fn deliver(&self, client: &Client, interaction: &mut Interaction) -> Result<Response, Failure> {
         let (site, wanted) = (&self.site, interaction.case.credentials);
         let operation = self.admit(interaction).map_err(unsent)?;
-        let session = self.sessions.get(usize::from(wanted == Sent::OtherUser));
-        let session = session.ok_or_else(|| unsent("it needs a second user"))?;
+        let session = match (wanted, &interaction.case.user) {
+            (Sent::OtherUser, Some(name)) => self.sessions.iter().find(|one| one.user.name.as_ref() == Some(name)),
+            (Sent::OtherUser, None) => self.sessions.get(1),
+            _ => self.sessions.first(),
+        };
+        let session = session.ok_or_else(|| unsent("it needs a user that --auth-file doesn't have"))?;
         let is_as_user = !matches!(wanted, Sent::None | Sent::Wrong);
         interaction.user = session.user.name.clone().filter(|_| is_as_user);
         let (mut grant, mut resends) = (session.current(site).await, 0);
         loop {
             let request = self.prepare(interaction, &grant.credentials[operation])?;
-            let mut response = exchange(client, request, &site.transport, || site.secrets.now()).await?;
-            grant.credentials[operation].iter().for_each(|credential| credential.hide_reissued(&mut response));
-            if interaction.request.credentials.is_empty() {
+            let response = exchange(client, request, &site.transport).await?;
+            if !is_as_user || interaction.request.credentials.is_empty() {
                 return Ok(response);
             }
             match session.hear(operation, response.status, &grant, resends, site).await {
@@ -203,13 +220,15 @@ impl Engine {
         request.headers.extend(self.headers.iter().cloned());
         // A parameter that carries a credential would otherwise be sent twice, or stand in for one left out.
         credentials.iter().for_each(|credential| remove_carrier(request, credential));
-        let credentials = match case.credentials {
-            Sent::None => &[],
-            Sent::Wrong => {
-                credentials.iter().for_each(|credential| add_in_the_open(request, credential));
-                &[][..]
+        let kept: Vec<Credential>;
+        let credentials = if matches!(case.credentials, Sent::None | Sent::Wrong) {
+            for credential in credentials.iter().filter(|one| !one.stays && case.credentials == Sent::Wrong) {
+                add_in_the_open(request, credential);
             }
-            _ => credentials,
+            kept = credentials.iter().filter(|credential| credential.stays).cloned().collect();
+            &kept
+        } else {
+            credentials
         };
         request.credentials = credentials.iter().map(|credential| credential.used.clone()).collect();
         // Joining spares parsing the host again. A path that starts with two slashes would be read as a host.
@@ -222,20 +241,5 @@ impl Engine {
         let is_own = |to: &Url| (to.scheme(), to.host_str(), to.port()) == (own.scheme(), own.host_str(), own.port());
         let url = url.filter(is_own).ok_or_else(|| unsent("its address is on another origin"))?;
         build(request, url, credentials).ok_or_else(unwritable)
-    }
-
-    /// A document's example or a dictionary may hold the very key that the user gave.
-    fn hide_in_request(&self, interaction: &mut Interaction) {
-        let (Interaction { case, request, .. }, secrets) = (interaction, self.site.secrets.now());
-        let values =
-            case.parameters.iter_mut().map(|p| &mut p.value).chain(case.body.as_mut().map(|body| &mut body.value));
-        if secrets.longest() == 0 || !values.fold(false, |found, value| secrets.hide_in(value) | found) {
-            return;
-        }
-        let raw = case.body.as_mut().and_then(|body| body.raw.as_mut());
-        for text in request.headers.iter_mut().map(|(_, value)| value).chain([&mut request.url]).chain(raw) {
-            *text = secrets.hide(text).into();
-        }
-        request.body = request.body.take().map(|body| Content::new(secrets.hide_bytes(body.bytes().into())));
     }
 }

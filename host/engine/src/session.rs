@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use restest_document::Api;
 
 use crate::credentials::Credential;
-use crate::secrets::SharedSecrets;
+use crate::secrets::Secrets;
 use crate::{Credentials, Transport, User};
 
 /// A token is renewed this far into its life.
@@ -41,7 +41,7 @@ pub(crate) struct Site {
     pub api: Arc<Api>,
     pub base: String,
     pub transport: Transport,
-    pub secrets: SharedSecrets,
+    pub secrets: Secrets,
 }
 
 pub(crate) struct Session {
@@ -77,10 +77,10 @@ impl Session {
     pub async fn log_in(&self, site: &Site) -> Result<Vec<String>, String> {
         let Some(login) = &self.user.login else { return Ok(vec![]) };
         let began = Instant::now();
-        let outcome = login.perform(&self.label, &site.base, &site.transport, &site.secrets.now()).await;
+        let outcome = login.perform(&self.label, &site.base, &site.transport, &site.secrets).await;
         self.state().failure = outcome.as_ref().err().map(|why| (Instant::now(), why.clone()));
         let (obtained, mut credentials) = (outcome?, self.given.clone());
-        site.secrets.add(obtained.secrets);
+        site.secrets.add_obtained(obtained.secrets);
         credentials.add(obtained.credential);
         let renew_at = obtained.lasts.and_then(|lasts| began.checked_add(lasts.mul_f64(RENEW_AFTER)));
         self.state().grant = grant(&site.api, &credentials, renew_at);

@@ -1,8 +1,8 @@
 //! The questions that building an operation's requests will ask, without building any.
 
 use restest_document::schema::Types;
-use restest_document::text::child;
 use restest_plugin_api::{Location, Question};
+use restest_text::child;
 
 use crate::shape::{Field, Shapes};
 

@@ -1,40 +1,29 @@
-//! Where requests come from: plans, dictionaries, sources, invention, memory, operators and series.
+//! Where requests come from: sources, invention, memory, learning and operators.
 //!
-//! Internal to restest. It knows neither the clock, the budget, the engine nor the store.
+//! Internal to restest. It knows neither findings, the clock, the engine nor the store.
 
 mod build;
-mod dictionary;
-mod entry;
+mod filler;
 mod foresee;
 mod freshen;
 mod generator;
 mod invent;
 mod learn;
-mod leftovers;
 mod memory;
 mod mutate;
 mod operators;
 mod parts;
-pub mod plan;
-mod rerun;
 mod rng;
-mod script;
-mod series;
 mod shape;
 mod shard;
-mod shrink;
 mod sources;
-mod words;
 
-pub use build::Abandoned;
-pub use dictionary::Dictionary;
-pub use entry::Entry;
-pub use generator::{Extensions, Generator, Next, Setup};
+pub use build::{Abandoned, Repair};
+pub use filler::Filler;
+pub use generator::{Extensions, Generator, Setup};
 pub use invent::word;
-pub use memory::{Identity, Outlook, Role};
+pub use memory::{Identity, Outlook};
 pub use operators::operator_names;
-pub use rerun::{Inquiry, Verdict};
+pub use parts::Extent;
 pub use rng::{Lane, Stream};
-pub use script::{Answer, Script, Step};
-pub use series::series_names;
 pub use shard::Shard;

@@ -8,8 +8,7 @@ use restest_plugin_api::Random;
 #[derive(Clone, Copy)]
 pub enum Lane {
     Ordinary = 0,
-    Series = 1,
-    Rerun = 2,
+    Check = 1,
     Probe = 3,
 }
 

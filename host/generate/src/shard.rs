@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use restest_document::schema::SchemaId;
 use restest_document::{Api, Operation, Piece};
 
-use crate::memory::{Memory, Role, referred_nouns};
+use restest_model::leads::referred_nouns;
+use restest_model::{Model, Role};
 
 const DEEPEST_REFERENCE: usize = 3;
 
@@ -63,8 +64,8 @@ fn member_nouns(api: &Api, schema: SchemaId, depth: usize, nouns: &mut Vec<Strin
 }
 
 /// The operations outside `own` that make the things that it names, or list them where nothing makes them.
-pub(crate) fn suppliers(api: &Api, memory: &Memory, own: &[usize], others: &[usize]) -> Vec<usize> {
-    let (abouts, mut needed, mut next) = (&memory.resources.operations, own.to_vec(), 0);
+pub(crate) fn suppliers(api: &Api, model: &Model, own: &[usize], others: &[usize]) -> Vec<usize> {
+    let (abouts, mut needed, mut next) = (&model.operations, own.to_vec(), 0);
     while let Some(&position) = needed.get(next) {
         next += 1;
         let (operation, mut nouns) = (&api.operations[position], vec![]);

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use restest_document::Api;
 use restest_document::schema::Side;
-use restest_document::text::{Parsed, RepeatedKeys};
-use restest_generate::plan::{DEFAULT_PLAN, Kind, Plan};
-use restest_generate::{Dictionary, Generator, Lane, Setup, Stream};
+use restest_generate::{Generator, Lane, Setup, Stream};
+use restest_plan::Dictionary;
+use restest_plan::{DEFAULT_PLAN, Kind, Plan};
 use restest_plugin_api::{Random, Value, json};
+use restest_text::{Parsed, RepeatedKeys};
 use restest_wire::place::Place;
 
 fn parsed(text: &str) -> Option<Parsed> {
@@ -35,7 +36,7 @@ fn only_random() -> Plan {
 
 fn invented(schema: &Value, count: u64) -> Vec<Value> {
     let plan = only_random();
-    let mut generator = Generator::new(Setup::bare(posting(schema), &plan, 0, vec![0]));
+    let mut generator = Generator::new(Setup::bare(posting(schema), &plan, &[0]));
     (0..count)
         .filter_map(|number| generator.sample(0, 0, &mut Stream::new(1, Lane::Ordinary, number)).ok()?.body)
         .map(|body| body.value)
@@ -199,7 +200,7 @@ fn a_seed_gives_these_draws() {
         [13458050123120208970, 13234748070412633538],
         [3471403494904132250, 12132513634014805460],
     ];
-    assert_eq!([draws(Lane::Ordinary, 0), draws(Lane::Ordinary, 1), draws(Lane::Series, 1)], expected);
+    assert_eq!([draws(Lane::Ordinary, 0), draws(Lane::Ordinary, 1), draws(Lane::Check, 1)], expected);
 }
 
 #[test]
@@ -273,7 +274,7 @@ fn a_damaged_document_is_refused_or_gives_requests_that_can_be_sent() {
     let plan = Plan::read(&Plan::default_file(), &[]).unwrap();
     let mut sent = 0;
     for api in (0..1500).filter_map(|seed| read(&damaged(DOCUMENT, &mut Stream::new(seed, Lane::Probe, 2)))) {
-        let mut generator = Generator::new(Setup::bare(api.clone(), &plan, 0, (0..api.operations.len()).collect()));
+        let mut generator = Generator::new(Setup::bare(api.clone(), &plan, &Vec::from_iter(0..api.operations.len())));
         for (operation, strategy) in
             generator.testable.clone().into_iter().flat_map(|operation| [(operation, 0), (operation, 3)])
         {

@@ -1,144 +1,147 @@
-//! From an error reply to its cause: the words that stay the same whatever was sent.
+//! Tells the causes of an operation's 5xx apart by their messages' words, and joins those that differ by accident.
 
-use std::sync::LazyLock;
+use std::hash::BuildHasher;
 
-use foldhash::HashSet;
-use regex::Regex;
-use restest_document::text::shortened;
-use restest_plugin_api::{Case, Interaction, Value};
+use foldhash::{HashMap, HashSet};
+use restest_model::messages::{MOST_WORDS, echoes};
+use restest_plugin_api::Interaction;
 
-const MOST_WORDS: usize = 14;
-const MOST_READ: usize = 200_000;
-/// Members of an error body that say when and where, not what.
-const BOOKKEEPING: [&str; 12] =
-    ["time", "date", "path", "instance", "url", "uri", "id", "input", "request", "trace", "stack", "method"];
-const CALENDAR: &str = "mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec gmt utc";
+const MOST_PER_OPERATION: usize = 24;
+const MOST_REQUESTS: usize = 4_096;
+const MOST_TEMPLATES: usize = 64;
+const MOST_VARYING: usize = 2;
 
-/// What a reply says went wrong, as one line of text.
-pub fn message_of(interaction: &Interaction) -> String {
-    static MARKUP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?is)<(style|script)\b.*?</(style|script)>|<[^>]*>").expect("a fixed pattern"));
-    let Some(response) = &interaction.response else { return interaction.failure.clone().unwrap_or_default() };
-    let mut parts: Vec<&str> = vec![];
-    let text = response.body.lossy_text();
-    let text = match response.json() {
-        Some(json) => {
-            texts(json, &mut parts);
-            parts.join(": ")
-        }
-        None if text.trim_start().starts_with('<') => MARKUP.replace_all(&shortened(&text, MOST_READ), " ").into(),
-        None => text.into(),
-    };
-    // Python names the error on the last line of a trace; others do on the first.
-    let mut lines = text.lines().filter(|line| !line.starts_with([' ', '\t']) && !line.trim().is_empty());
-    let text =
-        if text.contains("Traceback (most recent call last)") { lines.next_back().unwrap_or_default() } else { &text };
-    shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), MOST_READ)
+type Words = Vec<String>;
+
+/// The words of a message that stay the same, when some others are drawn anew each time.
+struct Template {
+    fixed: Words,
+    varying: usize,
 }
 
-fn texts<'a>(value: &'a Value, parts: &mut Vec<&'a str>) {
-    match value {
-        Value::String(text) if !text.is_empty() && parts.len() < 8 && !parts.contains(&text.as_str()) => {
-            parts.push(text)
-        }
-        Value::Array(items) => items.iter().take(2).for_each(|item| texts(item, parts)),
-        Value::Object(members) => {
-            let is_bookkeeping =
-                |name: String| BOOKKEEPING.iter().any(|word| name.starts_with(word) || name.ends_with(word));
-            members
-                .iter()
-                .filter(|(name, _)| !is_bookkeeping(name.to_lowercase()))
-                .for_each(|(_, member)| texts(member, parts));
-        }
-        _ => {}
+impl Template {
+    /// What two messages to one request have in common, if that is nearly all.
+    fn of(a: &[String], b: &[String]) -> Option<Self> {
+        let fixed: Words = a.iter().filter(|word| b.contains(word)).cloned().collect();
+        let varying = a.len().max(b.len()) - fixed.len();
+        // The status is the first word.
+        let is_mostly_fixed = fixed.len() > varying && (1..=MOST_VARYING).contains(&varying);
+        is_mostly_fixed.then_some(Self { fixed, varying })
+    }
+
+    fn fits(&self, words: &[String]) -> bool {
+        let mut rest = words.iter();
+        words.len() <= self.fixed.len() + self.varying && self.fixed.iter().all(|word| rest.any(|other| other == word))
     }
 }
 
-fn letter_runs(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphabetic()).filter(|run| !run.is_empty())
-}
-
-/// The words of every value that a case sent, and any names that it made up.
-pub fn echoes(case: &Case) -> HashSet<String> {
-    fn gather(value: &Value, words: &mut HashSet<String>) {
-        match value {
-            Value::String(text) => words.extend(letter_runs(text).take(200).map(str::to_ascii_lowercase)),
-            Value::Array(items) => items.iter().take(20).for_each(|item| gather(item, words)),
-            Value::Object(members) => members.values().for_each(|member| gather(member, words)),
-            Value::Bool(flag) => _ = words.insert(flag.to_string()),
-            _ => {}
-        }
-    }
-    let mut words = HashSet::default();
-    case.parameters
-        .iter()
-        .map(|p| &p.value)
-        .chain(case.body.as_ref().map(|body| &body.value))
-        .for_each(|value| gather(value, &mut words));
-    words
-}
-
-/// A message's first words, less quotations, numbers, ids, times and the `echoed` words. A quoted name in code stays.
-pub fn stable_words(message: &str, echoed: &HashSet<String>) -> Vec<String> {
-    static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""(?:\\.|[^"\\])*"|\B'(?:\\.|[^'\\])*'\B|`[^`]*`|\[[^\]]*\]|\{[^}]*\}"#).expect("a fixed pattern")
-    });
-    let unquoted = QUOTED.replace_all(message, |found: &regex::Captures<'_>| {
-        let inside = &found[0][1..found[0].len() - 1];
-        let is_name = inside.len() <= 40 && inside.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
-        if is_name && !found[0].starts_with(['[', '{']) { format!(" {inside} ") } else { " ".into() }
-    });
-    let tokens = unquoted.split(|c: char| c.is_whitespace() || ":,;=()".contains(c));
-    let is_plain =
-        |token: &&str| token.len() <= 60 && token.chars().all(|c| c.is_ascii_alphabetic() || "_.-'!?".contains(c));
-    let words = tokens.filter(is_plain).flat_map(letter_runs).map(str::to_ascii_lowercase);
-    let is_hex = |word: &str| word.len() >= 6 && word.chars().all(|c| c.is_ascii_hexdigit());
-    let is_stable = |word: &String| {
-        word.len() > 1 && !echoed.contains(word) && !is_hex(word) && !CALENDAR.split(' ').any(|name| name == word)
-    };
-    words.filter(is_stable).take(MOST_WORDS).collect()
-}
-
-/// The cause that a message has when nothing more is known.
-pub fn masked(message: &str, case: &Case) -> String {
-    stable_words(message, &echoes(case)).join(" ")
-}
-
-/// The causes seen so far for one operation and status.
 #[derive(Default)]
-pub struct Causes(Vec<(Vec<String>, HashSet<String>)>);
+pub struct Causes {
+    /// By operation: each cause, and the words that its first request had sent.
+    known: HashMap<String, Vec<(Words, HashSet<String>)>>,
+    by_request: HashMap<u64, Words>,
+    templates: Vec<Template>,
+}
+
+fn split(cause: &str) -> Words {
+    cause.split_whitespace().map(String::from).collect()
+}
+
+fn joined(words: &[String]) -> String {
+    // A bare status has always been followed by a space, and ids depend on it.
+    format!("{} {}", words.first().map_or("", String::as_str), words.get(1..).unwrap_or_default().join(" "))
+}
 
 impl Causes {
-    const MOST: usize = 24;
+    /// Notes that two causes came of the same request. Returns whether that shows which words vary.
+    pub fn compare(&mut self, a: &str, b: &str) -> bool {
+        self.learn(&split(a), &split(b))
+    }
+
+    fn learn(&mut self, a: &[String], b: &[String]) -> bool {
+        let is_known = self.templates.iter().any(|template| template.fits(a) && template.fits(b));
+        let template = Template::of(a, b).filter(|_| !is_known && a.first() == b.first());
+        let had = self.templates.len();
+        self.templates.extend(template.filter(|_| had < MOST_TEMPLATES));
+        self.templates.len() > had
+    }
+
+    /// A cause less the words that are known to vary.
+    pub fn steadied(&self, cause: &str) -> Option<String> {
+        let words = split(cause);
+        self.templates.iter().find(|template| template.fits(&words)).map(|template| joined(&template.fixed))
+    }
+
+    /// The cause to file a sighting under, and whether it has shown that some words vary.
+    pub fn of(&mut self, cause: &str, interaction: &Interaction) -> (String, bool) {
+        let (words, request) = (split(cause), &interaction.request);
+        let sent = (&request.method, &request.url, &request.headers, request.body.as_ref().map(|body| &body.text));
+        let sent = foldhash::quality::FixedState::default().hash_one(sent);
+        let mut is_lesson = false;
+        match self.by_request.get(&sent).cloned() {
+            Some(earlier) => is_lesson = earlier != words && self.learn(&earlier, &words),
+            None if self.by_request.len() < MOST_REQUESTS => _ = self.by_request.insert(sent, words.clone()),
+            None => {}
+        }
+        let steadied = self.steadied(cause);
+        (steadied.unwrap_or_else(|| self.nearest(words, interaction)), is_lesson)
+    }
 
     /// A word of the message may also have been sent, and so masked; two messages that differ only by that are one.
-    pub fn of(&mut self, message: &str, case: &Case) -> String {
-        let echoed = echoes(case);
-        let words = stable_words(message, &echoed);
-        let is_same = |(known, known_echoed): &&(Vec<String>, HashSet<String>)| {
+    fn nearest(&mut self, words: Words, interaction: &Interaction) -> String {
+        let key = format!("{} {}", words.first().map_or("", String::as_str), interaction.case.operation);
+        let all = self.known.entry(key).or_default();
+        if all.iter().any(|(known, _)| *known == words) {
+            return joined(&words);
+        }
+        let echoed = echoes(&interaction.case);
+        let is_same = |(known, known_echoed): &&(Words, HashSet<String>)| {
             let theirs: Vec<_> = known.iter().filter(|word| !echoed.contains(*word)).collect();
             let mine: Vec<_> = words.iter().filter(|word| !known_echoed.contains(*word)).collect();
-            let both_cut_short = known.len() == MOST_WORDS || words.len() == MOST_WORDS;
-            theirs == mine
-                || (both_cut_short
-                    && theirs.len().min(mine.len()) >= 8
-                    && theirs.iter().zip(&mine).all(|(a, b)| a == b))
+            let is_cut_short = known.len().max(words.len()) > MOST_WORDS && theirs.len().min(mine.len()) > 8;
+            theirs == mine || (is_cut_short && theirs.iter().zip(&mine).all(|(a, b)| a == b))
         };
-        // Stored text and random tokens escape the masks. They show as many messages that differ in one spot.
-        let differs_in_one_spot = |(known, _): &&(Vec<String>, HashSet<String>)| {
+        // Stored text escapes the masks. It shows as many messages that differ in one spot.
+        let differs_in_one_spot = |(known, _): &&(Words, HashSet<String>)| {
             let start = known.iter().zip(&words).take_while(|(a, b)| a == b).count();
             let end = known[start..].iter().rev().zip(words[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-            start + end >= 3
-                && known.len().max(words.len()) - (start + end) <= 2
-                && (known.len() != words.len() || self.0.len() >= 2)
+            let differing = known.len().max(words.len()) - (start + end);
+            start + end > 3 && differing <= MOST_VARYING && (known.len() != words.len() || all.len() >= 2)
         };
-        let last_resort = || self.0.last().filter(|_| self.0.len() >= Self::MOST);
-        match self.0.iter().find(is_same).or_else(|| self.0.iter().find(differs_in_one_spot)).or_else(last_resort) {
-            Some((known, _)) => known.join(" "),
-            None => {
-                self.0.push((words.clone(), echoed));
-                words.join(" ")
-            }
+        let last_resort = all.last().filter(|_| all.len() >= MOST_PER_OPERATION);
+        if let Some((known, _)) =
+            all.iter().find(is_same).or_else(|| all.iter().find(differs_in_one_spot)).or(last_resort)
+        {
+            return joined(known);
         }
+        all.push((words.clone(), echoed));
+        joined(&words)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn causes_of(sightings: &[(&str, &str)]) -> Vec<String> {
+        let mut causes = Causes::default();
+        let file = |(url, cause): &(&str, &str)| {
+            let mut interaction = Interaction::default();
+            interaction.request.url = (*url).into();
+            causes.of(cause, &interaction).0
+        };
+        sightings.iter().map(file).collect()
+    }
+
+    #[test]
+    fn two_sendings_of_one_request_show_which_words_vary() {
+        let found = causes_of(&[("/a", "500 failed ref qtz"), ("/a", "500 failed ref wkl"), ("/b", "500 failed ref")]);
+        assert_eq!(found, ["500 failed ref qtz", "500 failed ref", "500 failed ref"]);
+    }
+
+    #[test]
+    fn different_requests_with_different_words_stay_apart() {
+        let sightings = [("/a", "500 column name is null"), ("/b", "500 column title is null"), ("/c", "500 ")];
+        assert_eq!(causes_of(&sightings), sightings.map(|(_, cause)| cause));
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use restest_model::is_id_name;
 use restest_plugin_api::{Content, Intent, Interaction, Purpose, Response};
 
 use crate::weight::{has_heavy_reply, weight};
@@ -16,7 +17,7 @@ const HALF_PER_OPERATION: usize = 100;
 const SMALLEST_HALF: usize = 512;
 const MOST_CONTROL_BYTES: usize = 128 << 10;
 const MOST_REPLY_BYTES: usize = 32 << 10;
-const MOST_WAITING: usize = 128;
+
 const MOST_PARENTS: usize = 6;
 
 /// Forgets what was least recently used, half at a time.
@@ -53,8 +54,7 @@ pub struct History {
     created: Shelf,
     /// Those that later requests have drawn on, and the steps of series.
     used: Shelf,
-    /// The steps of series that are waiting for their subject to appear. A quick API turns the shelves over meanwhile.
-    waiting: VecDeque<Arc<Interaction>>,
+
     /// Each operation's latest acceptances, since a rare one may be mutated long after.
     accepted: HashMap<Arc<str>, VecDeque<Arc<Interaction>>>,
 }
@@ -83,17 +83,7 @@ impl History {
             latest.truncate(CONTROLS_PER_OPERATION - 1);
             latest.push_front(interaction.clone());
         }
-        if case.series.as_ref().is_some_and(|step| step.step == 2 && step.kind == "readBack")
-            && interaction.status() == Some(404)
-        {
-            let steps: Vec<_> = sources(interaction)
-                .filter_map(|id| self.get(id, &case.operation))
-                .chain([interaction])
-                .map(|step| abridged(step, MOST_REPLY_BYTES).into())
-                .collect();
-            self.waiting.drain(..self.waiting.len().saturating_sub(MOST_WAITING));
-            self.waiting.extend(steps);
-        }
+
         // A built-in oracle rests only on series, controls and creations. Freeing the rest at once keeps the heap warm.
         let may_be_a_step = case.series.is_some()
             || interaction.purpose != Purpose::Test
@@ -116,16 +106,25 @@ impl History {
     }
 
     fn get(&self, id: u64, operation: &str) -> Option<&Arc<Interaction>> {
-        self.used.get(id).or_else(|| self.recent.get(id)).or_else(|| self.created.get(id)).or_else(|| {
-            self.accepted.get(operation).into_iter().flatten().chain(&self.waiting).find(|known| known.id == id)
-        })
+        self.used
+            .get(id)
+            .or_else(|| self.recent.get(id))
+            .or_else(|| self.created.get(id))
+            .or_else(|| self.accepted.get(operation).into_iter().flatten().find(|known| known.id == id))
+    }
+
+    /// The interactions with these ids, and whether all of them are still known.
+    pub fn find(&self, ids: &[u64], operation: &str) -> (Vec<Arc<Interaction>>, bool) {
+        let found: Vec<_> = ids.iter().filter_map(|id| self.get(*id, operation)).cloned().collect();
+        let is_whole = found.len() == ids.len();
+        (found, is_whole)
     }
 
     /// An interaction, after those that it rests on and the writes that made what any of them refer to.
-    pub fn steps(&self, last: &Arc<Interaction>, related: &[u64]) -> Vec<Arc<Interaction>> {
+    pub fn steps(&self, last: &Arc<Interaction>, earlier: &[Arc<Interaction>]) -> Vec<Arc<Interaction>> {
         let known = |id: u64| self.get(id, &last.case.operation).filter(|found| found.id != last.id);
-        let mut steps: BTreeMap<u64, Arc<Interaction>> =
-            related.iter().filter_map(|id| known(*id)).map(|step| (step.id, step.clone())).collect();
+        let earlier = earlier.iter().filter(|step| step.id != last.id);
+        let mut steps: BTreeMap<u64, Arc<Interaction>> = earlier.map(|step| (step.id, step.clone())).collect();
         let mut wanted: VecDeque<u64> = steps.values().chain([last]).flat_map(|step| sources(step)).collect();
         let most = steps.len() + MOST_PARENTS;
         while let Some(id) = wanted.pop_front().filter(|_| steps.len() < most) {
@@ -136,7 +135,13 @@ impl History {
                 wanted.extend(sources(write));
                 // As a parent it is only a creation, whatever it was first sent for.
                 let mut parent = Interaction::clone(write);
-                (parent.case.series, parent.case.change, parent.case.intent) = (None, None, Intent::Unknown);
+                parent.case.series = None;
+                parent.case.intent = Intent::Unknown;
+                // A change stays, so that renewing its names leaves it alone.
+                if let Some(change) = &mut parent.case.change {
+                    change.of = None;
+                    change.inside = None;
+                }
                 steps.insert(id, parent.into());
             }
         }
@@ -148,11 +153,12 @@ impl History {
 fn sources(interaction: &Interaction) -> impl Iterator<Item = u64> {
     let case = &interaction.case;
     let is_identifier = |place: &str| {
-        let name = place.trim_end_matches(['[', ']']);
-        ["id", "ids", "Id", "Ids", "ID", "IDs"].iter().any(|ending| name.ends_with(ending))
+        is_id_name(place.rsplit('.').next().unwrap_or_default())
             || case.parameter(restest_plugin_api::Location::Path, place).is_some()
     };
-    case.origins.iter().filter_map(move |(place, origin)| origin.interaction.filter(|_| is_identifier(place)))
+    let seen_in =
+        case.origins.iter().filter_map(move |(place, origin)| origin.interaction.filter(|_| is_identifier(place)));
+    seen_in.chain(case.bindings.iter().map(|binding| binding.step))
 }
 
 /// A copy to keep for long: only the beginning of a long reply, and none of it parsed.

@@ -1,13 +1,15 @@
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use restest_document::Api;
-use restest_plugin_api::{Event, FailureKind, Finding, Interaction, Oracle, Purpose, Severity, Unjudged};
-use serde::{Deserialize, Serialize};
-
+use crate::background::Background;
+use crate::fault::Fault;
 use crate::history::History;
-use crate::ledger::{Fault, Ledger, Suspicion};
+use crate::kinds::{SERVER_STOPPED, kind_named};
+use crate::ledger::{Ledger, Sighting};
+use crate::outages::Outages;
 use crate::weight::{has_heavy_reply, to_read_once};
+use indexmap::IndexMap;
+use restest_model::{FaultKind, Inquiry, Model, Ruling};
+use restest_plugin_api::{Event, FailureKind, Finding, Interaction, Oracle, Purpose, Severity, Unjudged};
 
 const MOST_REASONS: usize = 50;
 
@@ -24,12 +26,9 @@ pub struct Level {
 }
 
 /// Replies that couldn't be checked, for one reason.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
 pub struct Unchecked {
     pub reason: String,
     pub count: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub plugin: Option<String>,
 }
 
@@ -38,27 +37,33 @@ pub struct Unchecked {
 pub struct Outcome {
     /// The ids of the findings that it shows.
     pub findings: Vec<String>,
-    pub suspicions: Vec<Suspicion>,
+    pub inquiries: Vec<Inquiry>,
+    /// An operation that has been shown to end the server.
+    pub fatal: Option<Arc<str>>,
     /// An event for each fault that is now reported for the first time.
     pub news: Vec<Event>,
 }
 
 pub struct Judge {
-    api: Arc<Api>,
+    model: Arc<Model>,
     /// With the plugin's name, if it is one.
     oracles: Vec<(Option<String>, Box<dyn Oracle + Send>)>,
     levels: Vec<Level>,
     history: History,
+    background: Background,
+    outages: Outages,
     ledger: Ledger,
     unchecked: IndexMap<(Option<String>, String), u64>,
 }
 
 impl Judge {
-    pub fn new(api: Arc<Api>, plugins: Vec<PluginOracle>, levels: Vec<Level>) -> Self {
+    pub fn new(model: Arc<Model>, plugins: Vec<PluginOracle>, levels: Vec<Level>) -> Self {
+        let api = &model.api;
         let history = History::new(api.operations.len(), !plugins.is_empty());
-        let own = crate::oracles::built_in(&api).into_iter().map(|oracle| (None, oracle));
+        let own = crate::oracles::built_in(api).into_iter().map(|oracle| (None, oracle));
         let oracles = own.chain(plugins.into_iter().map(|(name, oracle)| (Some(name), oracle))).collect();
-        Self { api, oracles, levels, history, ledger: Ledger::default(), unchecked: IndexMap::new() }
+        let (background, outages, ledger) = Default::default();
+        Self { model, oracles, levels, history, background, outages, ledger, unchecked: IndexMap::new() }
     }
 
     /// Judges interactions that finished in this order.
@@ -89,54 +94,111 @@ impl Judge {
 
     fn file(&mut self, interaction: &Arc<Interaction>, findings: Vec<Finding>) -> Outcome {
         self.history.add(interaction);
-        let mut outcome = Outcome::default();
-        for mut finding in findings {
-            finding.operation = finding.operation.filter(|name| self.api.position(name).is_some());
-            let Some(severity) =
-                self.level(&finding, finding.operation.as_deref().unwrap_or(&interaction.case.operation))
-            else {
-                continue;
-            };
-            finding.severity = severity;
-            let filed = self.ledger.file(&finding, interaction, &self.history);
-            if filed.is_news {
-                finding.operation.get_or_insert_with(|| interaction.case.operation.to_string());
-                outcome.news.push(Event::Finding { id: filed.id.clone(), finding, at: interaction.done_at });
-            }
-            outcome.suspicions.extend(filed.suspicion);
-            outcome.findings.push(filed.id);
+        let news = self.outages.hear(interaction, &self.history);
+        let mut outcome = Outcome { inquiries: Vec::from_iter(news.inquiry), fatal: news.fatal, ..Outcome::default() };
+        if !news.excused.is_empty() {
+            self.ledger.excuse(&news.excused);
+        }
+        for finding in findings {
+            self.file_one(kind_named(&finding.kind), finding, interaction, None, &mut outcome);
+        }
+        if let Some(operation) = self.model.api.position(&interaction.case.operation) {
+            self.background.add(&self.model, operation, interaction);
         }
         // The API was not there to be asked, which says nothing about the finding.
         let was_cut_off = matches!(
             interaction.failure_kind,
             Some(FailureKind::Abandoned | FailureKind::Unreachable | FailureKind::Unsent)
         ) || matches!(interaction.status(), Some(429 | 503));
-        if let Some(trial) =
-            interaction.trial.as_ref().filter(|_| interaction.purpose == Purpose::Confirm && !was_cut_off)
-            && !outcome.findings.contains(&trial.finding)
-        {
-            self.ledger.refute(&trial.finding);
+        if !was_cut_off {
+            self.settle_trial(interaction, None, &mut outcome);
         }
         outcome
     }
 
-    fn level(&self, finding: &Finding, operation: &str) -> Option<Severity> {
+    /// Files a check's ruling, which rests on the `steps` of its attempt.
+    pub fn rule(&mut self, ruling: &Ruling, steps: &[Arc<Interaction>]) -> Outcome {
+        let mut outcome = Outcome::default();
+        let Some(last) = steps.last() else { return outcome };
+        for mut finding in ruling.findings.iter().cloned() {
+            finding.operation = Some(ruling.operation.to_string());
+            self.file_one(ruling.kind, finding, last, Some(steps), &mut outcome);
+        }
+        self.settle_trial(last, Some((ruling.kind.name, &ruling.operation)), &mut outcome);
+        outcome
+    }
+
+    /// Shows the judge a saved finding's example, so that it knows the fault though its words differ a little.
+    pub fn expect(&mut self, id: &str, kind: &str, cause: &str, example: &Arc<Interaction>) {
+        let mut example = Interaction::clone(example);
+        example.trial = None;
+        example.purpose = Purpose::Test;
+        let mut oracle = crate::oracles::ServerErrors;
+        for finding in oracle.judge(&example).unwrap_or_default().into_iter().filter(|finding| finding.kind == kind) {
+            let mut outcome = Outcome::default();
+            self.file_one(kind_named(kind), finding, &example.clone().into(), None, &mut outcome);
+            if let Some(now) = outcome.findings.first() {
+                self.ledger.alias(id, now, cause);
+            }
+        }
+    }
+
+    fn file_one(
+        &mut self,
+        kind: &'static FaultKind,
+        mut finding: Finding,
+        interaction: &Arc<Interaction>,
+        attempt: Option<&[Arc<Interaction>]>,
+        outcome: &mut Outcome,
+    ) {
+        finding.operation = finding.operation.filter(|name| self.model.api.position(name).is_some());
+        let operation = finding.operation.as_deref().unwrap_or(&interaction.case.operation);
+        let Some(severity) = self.level(&finding.kind, finding.severity, operation) else { return };
+        finding.severity = severity;
+        let sighting = Sighting { kind, finding: &finding, interaction, attempt };
+        let filed = self.ledger.file(&sighting, &self.history, || self.background.pick(&self.model, interaction));
+        if filed.is_news {
+            finding.operation.get_or_insert_with(|| interaction.case.operation.to_string());
+            outcome.news.push(Event::Finding { id: filed.id.clone(), finding, at: interaction.done_at });
+        }
+        outcome.inquiries.extend(filed.inquiry);
+        outcome.findings.push(filed.id);
+    }
+
+    fn settle_trial(&mut self, interaction: &Interaction, ruled: Option<(&str, &str)>, outcome: &mut Outcome) {
+        let Some(trial) = &interaction.trial else { return };
+        let current = self.ledger.current(&trial.finding);
+        if outcome.findings.iter().any(|id| id == current) {
+            // Whoever sent the trial knows the finding by the id that it had then.
+            outcome.findings.push(trial.finding.clone());
+        } else if interaction.purpose == Purpose::Confirm && !trial.guess {
+            self.ledger.refute(&trial.finding, interaction, ruled);
+        }
+    }
+
+    fn level(&self, kind: &str, usual: Severity, operation: &str) -> Option<Severity> {
         let names_it = |names: &Vec<String>| {
-            self.api.operation(operation).is_some_and(|o| names.iter().any(|name| o.is_called(name)))
+            self.model.api.operation(operation).is_some_and(|o| names.iter().any(|name| o.is_called(name)))
         };
-        let applying =
-            self.levels.iter().rfind(|level| level.kind == finding.kind && level.only.as_ref().is_none_or(names_it));
-        applying.map_or(Some(finding.severity), |level| level.severity)
+        let applying = self.levels.iter().rfind(|level| level.kind == kind && level.only.as_ref().is_none_or(names_it));
+        applying.map_or(Some(usual), |level| level.severity)
     }
 
     /// The findings, the unconfirmed comparisons, and the replies that couldn't be checked.
-    pub fn finish(self) -> (Vec<Fault>, Vec<Fault>, Vec<Unchecked>) {
-        let (findings, unconfirmed) = self.ledger.into_faults();
-        (
-            findings,
-            unconfirmed,
-            self.unchecked.into_iter().map(|((plugin, reason), count)| Unchecked { reason, count, plugin }).collect(),
-        )
+    pub fn finish(mut self) -> (Vec<Fault>, Vec<Fault>, Vec<Unchecked>) {
+        let (endings, suspected, excused) = std::mem::take(&mut self.outages).finish(&self.history);
+        self.ledger.excuse(&excused);
+        let levelled = |mut fault: Fault| {
+            fault.severity = self.level(SERVER_STOPPED.name, SERVER_STOPPED.severity, &fault.operation)?;
+            Some(fault)
+        };
+        let mut findings: Vec<Fault> = endings.into_iter().filter_map(levelled).collect();
+        let mut unconfirmed: Vec<Fault> = suspected.into_iter().filter_map(levelled).collect();
+        let (reported, untried) = self.ledger.into_faults();
+        findings.extend(reported);
+        unconfirmed.extend(untried);
+        let unchecked = self.unchecked.into_iter().map(|((plugin, reason), count)| Unchecked { reason, count, plugin });
+        (findings, unconfirmed, unchecked.collect())
     }
 }
 

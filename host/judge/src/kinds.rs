@@ -1,92 +1,71 @@
-//! The kinds of fault. `code` is the Web Fuzzing Commons number; those from 900 are ours.
+//! The kinds of fault that the oracles find. A check declares its own.
 
-use restest_plugin_api::Finding;
-use restest_plugin_api::Severity::{self, Error, Warning};
-
-pub struct Kind {
-    pub name: &'static str,
-    pub code: u16,
-    pub severity: Severity,
-    /// For a kind that rests on a comparison, how many times it must show again before it is reported.
-    pub holds: u32,
-    pub shrinks: bool,
-    pub meaning: &'static str,
-}
+use restest_model::FaultKind;
+use restest_plugin_api::Severity::{Error, Warning};
 
 macro_rules! kinds {
-    ($($constant:ident $name:literal $code:literal $severity:ident holds $holds:literal shrinks $shrinks:literal
-        $meaning:literal;)*) => {
-        $(pub const $constant: Kind = Kind { name: $name, code: $code, severity: $severity, holds: $holds, shrinks: $shrinks, meaning: $meaning };)*
-        const ALL: &[Kind] = &[$($constant),*];
+    ($($constant:ident $name:literal $code:literal $severity:ident holds $holds:literal $meaning:literal $advice:literal;)*) => {
+        $(pub static $constant: FaultKind =
+            FaultKind { name: $name, code: $code, severity: $severity, holds: $holds, meaning: $meaning, advice: $advice };)*
+        pub static KINDS: &[&FaultKind] = &[$(&$constant),*];
     };
 }
 
 kinds! {
-    SERVER_ERROR "server-error" 100 Error holds 0 shrinks true
-        "The API answered 500.";
-    OTHER_SERVER_ERROR "other-server-error" 121 Error holds 0 shrinks true
-        "The API answered with a 5xx other than 500 and 501.";
-    NO_REPLY "no-reply" 312 Error holds 2 shrinks true
-        "The request hung or lost its connection while the API answered others.";
-    INVALID_ACCEPTED "invalid-accepted" 206 Error holds 1 shrinks true
-        "A request that breaks the document was accepted.";
-    LENIENT_INPUT "lenient-input" 206 Warning holds 1 shrinks true
-        "A harmless misspelling of a value, or a broken format, was accepted.";
-    DELETED_STILL_THERE "deleted-still-there" 113 Error holds 2 shrinks false
-        "After a DELETE, the thing reads as it did before.";
-    CREATED_NOT_FOUND "created-not-found" 122 Error holds 1 shrinks false
-        "A thing that was just created is not found.";
-    REFUSED_WRITE_APPLIED "refused-write-applied" 114 Error holds 2 shrinks false
-        "An update that was refused changed the thing.";
-    AUTH_NOT_ENFORCED "auth-not-enforced" 311 Error holds 1 shrinks true
-        "A request was accepted without the credentials that the document requires.";
-    OTHER_USERS_OBJECT "other-users-object" 925 Warning holds 1 shrinks false
-        "One user read or changed what another created.";
-    REPLY_OFF_SCHEMA "reply-off-schema" 200 Warning holds 0 shrinks true
-        "A reply breaks its schema in the document.";
-    UNDECLARED_STATUS "undeclared-status" 920 Warning holds 0 shrinks true
-        "The document doesn't list this status.";
-    UNDECLARED_CONTENT_TYPE "undeclared-content-type" 921 Warning holds 0 shrinks true
-        "The document doesn't list this content type.";
-    NOT_IMPLEMENTED "not-implemented" 205 Warning holds 0 shrinks true
-        "A documented operation answered 501.";
-    VALID_REFUSED "valid-refused" 207 Warning holds 2 shrinks false
-        "A value exactly on a documented limit was refused.";
-    WRITE_UNDER_DELETED "write-under-deleted" 922 Warning holds 2 shrinks false
-        "A write to or beneath a deleted thing was accepted.";
-    READ_CHANGES_STATE "read-changes-state" 923 Warning holds 2 shrinks false
-        "Reading a thing changed it.";
-    WRITE_NOT_READ_BACK "write-not-read-back" 924 Warning holds 2 shrinks false
-        "A written value came back different.";
-    PUT_NOT_IDEMPOTENT "put-not-idempotent" 118 Warning holds 2 shrinks false
-        "The same PUT again changed the thing.";
-    BROKEN_LOCATION "broken-location" 120 Warning holds 1 shrinks false
-        "A creation's Location header leads nowhere.";
-    HTTP_SEMANTICS "http-semantics" 101 Warning holds 0 shrinks true
-        "A reply breaks a rule of HTTP.";
-    STACK_TRACE_LEAKED "stack-trace-leaked" 309 Warning holds 0 shrinks true
-        "An error reply holds a stack trace.";
+    SERVER_STOPPED "server-stopped" 929 Error holds 0
+        "A request ended the server."
+        "Look in its log for an uncaught exception, or for memory running out.";
+    SERVER_ERROR "server-error" 100 Error holds 0
+        "The API answered 500."
+        "Refuse the input or the state with a 4xx, before it reaches the code that fails.";
+    OTHER_SERVER_ERROR "other-server-error" 121 Error holds 0
+        "The API answered with another 5xx, except 501 and a 503 with `Retry-After`."
+        "See what failed behind the API, and whether the request should have been refused.";
+    NO_REPLY "no-reply" 312 Error holds 2
+        "The request hung or lost its connection while the API answered others."
+        "Look for a handler that dies, or waits with no limit.";
+    INVALID_ACCEPTED "invalid-accepted" 206 Error holds 1
+        "A request that breaks the document was accepted."
+        "Enforce the rule, or take it out of the document.";
+    AUTH_NOT_ENFORCED "auth-not-enforced" 311 Error holds 1
+        "A request was accepted with no credentials or wrong ones, where the document requires them."
+        "Put the operation behind the same guard as the others, or mark it public.";
+    LENIENT_INPUT "lenient-input" 206 Warning holds 1
+        "A harmless misspelling (`\"5\"` for 5, null for an optional member, another media type), or a broken `format`, was accepted."
+        "Refuse it, or say in the document that it is allowed.";
+    REPLY_OFF_SCHEMA "reply-off-schema" 200 Warning holds 0
+        "A JSON body or a declared header breaks the document; `format` and absent `writeOnly` aside."
+        "Correct the reply or its schema: generated clients fail on it.";
+    UNDECLARED_STATUS "undeclared-status" 920 Warning holds 0
+        "No exact, range or default entry of the document covers the status."
+        "Add the status to the operation's replies.";
+    UNDECLARED_CONTENT_TYPE "undeclared-content-type" 921 Warning holds 0
+        "The document doesn't list the reply's content type."
+        "Send the listed type, or list this one.";
+    NOT_IMPLEMENTED "not-implemented" 205 Warning holds 0
+        "A documented operation answered 501."
+        "Write it, or take it out of the document.";
+    VALID_REFUSED "valid-refused" 207 Warning holds 2
+        "A value exactly on a documented limit got 400 or 422, while one step inside is accepted."
+        "Make the code's limit and the document's agree.";
+    HTTP_SEMANTICS "http-semantics" 101 Warning holds 0
+        "A reply breaks a rule of HTTP. Each rule is one finding for the whole API."
+        "Send the status or the header that RFC 9110 asks for.";
+    STACK_TRACE_LEAKED "stack-trace-leaked" 309 Warning holds 0
+        "A 4xx or 5xx holds a stack trace."
+        "Log the trace, and keep it out of the reply.";
 }
 
 /// What a plugin's findings are filed under.
-pub const PLUGIN: Kind =
-    Kind { name: "", code: 900, severity: Error, holds: 0, shrinks: true, meaning: "An oracle plugin found a fault." };
+pub static PLUGIN: FaultKind = FaultKind {
+    name: "",
+    code: 900,
+    severity: Error,
+    holds: 0,
+    meaning: "An oracle plugin found a fault.",
+    advice: "See the plugin's message.",
+};
 
-impl Kind {
-    pub fn named(name: &str) -> &'static Self {
-        ALL.iter().find(|kind| kind.name == name).unwrap_or(&PLUGIN)
-    }
-
-    pub fn finding(&self, message: impl Into<String>, cause: impl Into<String>) -> Finding {
-        Finding::new(self.name, self.severity, message).because(cause)
-    }
-}
-
-pub fn kind_names() -> Vec<&'static str> {
-    ALL.iter().map(|kind| kind.name).collect()
-}
-
-/// One sentence on what a kind of finding is.
-pub fn meaning_of(kind: &str) -> &'static str {
-    Kind::named(kind).meaning
+pub fn kind_named(name: &str) -> &'static FaultKind {
+    KINDS.iter().copied().find(|kind| kind.name == name).unwrap_or(&PLUGIN)
 }

@@ -1,17 +1,19 @@
-//! The built-in oracles, and the grouping of what they see into findings. Internal to restest; it does no I/O.
+//! The passive oracles, and the ledger of findings. Internal to restest; it does no I/O, and knows no check by name.
 //!
-//! All that it concludes follows from the interactions alone, so a stored run judged again gives the same findings.
+//! All that it concludes follows from the interactions and the rulings, so a stored run gives the same findings again.
 
+mod background;
 mod causes;
+mod fault;
 mod history;
 mod judge;
 mod kinds;
 mod ledger;
 mod oracles;
+mod outages;
 mod weight;
 
-pub use causes::{masked, message_of};
+pub use fault::Fault;
 pub use judge::{Judge, Level, Outcome, PluginOracle, Unchecked};
-pub use kinds::{kind_names, meaning_of};
-pub use ledger::{Fault, Suspicion};
+pub use kinds::{KINDS, PLUGIN, SERVER_STOPPED};
 pub use weight::{to_read_once, weight};

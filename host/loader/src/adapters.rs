@@ -95,7 +95,11 @@ impl Operator for PluginOperator {
         if !self.plugin.cares_about(&case.operation) {
             return Some(vec![]);
         }
-        let mut params = || json!({"case": case, "random": random.next_u64() >> 11}).to_string();
+        let mut params = || {
+            let mut case = json!(case);
+            (self.plugin.host.hide)(&mut case);
+            json!({"case": case, "random": random.next_u64() >> 11}).to_string()
+        };
         if let Link::Inline(inline) = &self.plugin.link {
             return Some(edits(inline.call("mutate", &params())));
         }

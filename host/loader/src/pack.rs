@@ -18,6 +18,10 @@ pub(crate) fn as_component(bytes: Vec<u8>) -> Result<Vec<u8>, String> {
     if !Parser::is_core_wasm(&bytes) {
         return if Parser::is_component(&bytes) { Ok(bytes) } else { Err("it is not WebAssembly".into()) };
     }
+    // wit-component takes a module's sections on trust, and panics on one that is cut short.
+    if let Some(Err(error)) = Parser::new(0).parse_all(&bytes).find(Result::is_err) {
+        return Err(format!("it is damaged or incomplete ({error}); build or copy it again"));
+    }
     let wrap = || wit_component::ComponentEncoder::default().validate(true).module(&bytes)?.encode();
     wrap().map_err(|error| format!("it is a core module that can't be made into a component; build it for wasm32-unknown-unknown with an SDK ({error:#})"))
 }

@@ -1,11 +1,11 @@
 //! Why an operation never answered 2xx, and what the user can try.
 
-use restest_document::text::shortened;
 use restest_document::{Api, Operation};
-use restest_judge::{masked, message_of};
+use restest_model::messages::{masked, message_of};
 use restest_plugin_api::{Intent, Interaction, Location, Value};
+use restest_text::shortened;
 
-use crate::Blocker;
+use crate::model::Blocker;
 
 const MOST_KINDS: usize = 12;
 /// After this many, the commonest refusal is known well enough.

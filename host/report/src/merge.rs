@@ -2,9 +2,8 @@
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use restest_judge::Fault;
 
-use crate::{Cleanup, Report};
+use crate::model::{Cleanup, Fault, Report};
 
 /// Adds `more` to `all`, joining those that have the same key.
 fn join<T>(all: &mut Vec<T>, more: Vec<T>, key: impl Fn(&T) -> String, absorb: impl Fn(&mut T, T)) {
@@ -20,7 +19,9 @@ fn join<T>(all: &mut Vec<T>, more: Vec<T>, key: impl Fn(&T) -> String, absorb: i
 
 /// The better example stays: one that was confirmed, and else the shorter.
 fn absorb_fault(known: &mut Fault, mut other: Fault) {
-    let flaws = |fault: &Fault| (fault.confirmed != Some(true), fault.steps.len(), fault.curl.len());
+    let flaws = |fault: &Fault| {
+        (fault.confirmed != Some(true), fault.stands_alone != Some(true), fault.steps.len(), fault.curl.len())
+    };
     if flaws(&other) < flaws(known) {
         std::mem::swap(known, &mut other);
     }
@@ -70,6 +71,17 @@ pub fn merge(mut all: Report, more: Report) -> Report {
     );
     join(&mut all.skipped, more.skipped, |skipped| skipped.operation.clone(), |_, _| {});
     join(&mut all.untested_by_series, more.untested_by_series, |skipped| skipped.operation.clone(), |_, _| {});
+    join(&mut all.left_out, more.left_out, |skipped| skipped.operation.clone(), |_, _| {});
+    all.totals.operations_left_out = all.left_out.len() as u64;
+    join(
+        &mut all.checks,
+        more.checks,
+        |check| check.name.clone(),
+        |known, other| {
+            known.applies += other.applies;
+            known.untried.extend(other.untried);
+        },
+    );
     join(&mut all.notices, more.notices, String::clone, |_, _| {});
     join(
         &mut all.strategies,

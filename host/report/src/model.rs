@@ -1,14 +1,16 @@
 //! `report.json`. Members may be added; none is ever removed or changed within a format.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use restest_document::Skipped;
-use restest_judge::{Fault, Unchecked};
-use restest_plugin_api::Severity;
+use restest_plugin_api::{Interaction, Severity};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub const FORMAT: u32 = 1;
+/// The kind of finding that comes before all others.
+const SERVER_STOPPED: &str = "server-stopped";
 
 macro_rules! records {
     ($($item:item)*) => {$(
@@ -41,6 +43,11 @@ records! {
         pub findings: Vec<Fault>,
         pub operations: Vec<OperationSummary>,
         pub skipped: Vec<Skipped>,
+        /// Operations that weren't called, since they could only change what the run didn't make.
+        pub left_out: Vec<Skipped>,
+        pub checks: Vec<CheckSummary>,
+        /// What each kind among the findings means.
+        pub kinds: Vec<KindSummary>,
         /// Operations that no series could test.
         pub untested_by_series: Vec<Skipped>,
         pub strategies: Vec<StrategySummary>,
@@ -52,6 +59,64 @@ records! {
         pub timeline: Vec<Slice>,
         pub settings: Vec<Setting>,
         pub notices: Vec<String>,
+    }
+
+    /// A finding.
+    pub struct Fault {
+        pub id: String,
+        pub kind: String,
+        pub code: u16,
+        pub severity: Severity,
+        pub operation: String,
+        pub message: String,
+        /// What tells it from others of its kind at its operation. The id is a hash of the three.
+        pub signature: String,
+        pub count: u64,
+        /// Null if it wasn't tried again.
+        pub confirmed: Option<bool>,
+        /// True if its steps showed it on things that they had just made; false if it leans on data that was there
+        /// already; null if that wasn't tried.
+        pub stands_alone: Option<bool>,
+        /// It is in a baseline, and doesn't fail the run.
+        pub known: bool,
+        /// Where its operation starts in the document.
+        pub line: Option<usize>,
+        /// Some of the different things that led to it.
+        pub triggers: Vec<String>,
+        /// The last one shows it.
+        pub steps: Vec<Arc<Interaction>>,
+        pub curl: String,
+        /// When the server ended: the requests that may have done it, the likeliest first.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub suspects: Vec<Suspect>,
+    }
+
+    pub struct Suspect {
+        pub steps: Vec<Arc<Interaction>>,
+        pub curl: String,
+    }
+
+    /// Replies that couldn't be checked, for one reason.
+    pub struct Unchecked {
+        pub reason: String,
+        pub count: u64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub plugin: Option<String>,
+    }
+
+    /// How one check fared.
+    pub struct CheckSummary {
+        pub name: String,
+        /// The number of operations that it could start from.
+        pub applies: u64,
+        /// Those at which it never came to a verdict, and why.
+        pub untried: Vec<Skipped>,
+    }
+
+    pub struct KindSummary {
+        pub kind: String,
+        pub meaning: String,
+        pub advice: String,
     }
 
     pub struct Tool {
@@ -85,6 +150,8 @@ records! {
         pub requests: u64,
         pub operations: u64,
         pub operations_reached: u64,
+        /// These are not among `operations`.
+        pub operations_left_out: u64,
         pub errors: u64,
         pub warnings: u64,
         /// Findings that are in a baseline. `errors` and `warnings` leave them out.
@@ -161,7 +228,30 @@ records! {
     }
 }
 
+impl Fault {
+    pub fn ends_the_server(&self) -> bool {
+        self.kind == SERVER_STOPPED
+    }
+
+    /// The end of the server first, then errors, then by kind and operation.
+    pub fn in_report_order(a: &Self, b: &Self) -> std::cmp::Ordering {
+        let rank = |fault: &Self| (!fault.ends_the_server(), fault.severity, fault.code);
+        (rank(a), &a.kind, &a.operation, &a.id).cmp(&(rank(b), &b.kind, &b.operation, &b.id))
+    }
+}
+
 impl Report {
+    pub fn kind(&self, name: &str) -> KindSummary {
+        self.kinds.iter().find(|known| known.kind == name).cloned().unwrap_or_default()
+    }
+
+    /// The status and message that blocked the most operations, and how many.
+    pub fn commonest_refusal(&self) -> Option<(&Blocker, usize)> {
+        let asked = self.operations.iter().filter(|operation| operation.requests > 0);
+        let blockers: Vec<&Blocker> = asked.filter_map(|operation| operation.blocker.as_ref()).collect();
+        let alike = |one: &Blocker| blockers.iter().filter(|other| other.status == one.status).count();
+        blockers.iter().rev().map(|blocker| (*blocker, alike(blocker))).max_by_key(|(_, count)| *count)
+    }
     pub fn setting(&self, name: &str) -> Option<&Value> {
         self.settings.iter().find(|setting| setting.name == name).map(|setting| &setting.value)
     }

@@ -3,11 +3,11 @@
 use std::fmt::Write as _;
 
 use anstyle::{AnsiColor, Style};
-use restest_document::text::shortened;
-use restest_judge::Fault;
 use restest_plugin_api::Severity;
+use restest_text::shortened;
 
-use crate::{Cleanup, Report, plain, plural};
+use crate::model::{Cleanup, Fault, Report};
+use crate::text::{plain, plural};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -43,8 +43,9 @@ pub fn summary(report: &Report, written_to: &[String]) -> String {
     asides(&mut out, report);
     let verdict = match (totals.errors, totals.warnings) {
         _ if totals.requests == totals.unanswered => format!("{RED}Nothing was tested{RED:#}"),
-        (0, 0) if totals.known > 0 => format!("{GREEN}No new faults{GREEN:#}"),
-        (0, 0) if report.exit_code != 0 => format!("{YELLOW}No faults found, but the run was not complete{YELLOW:#}"),
+        (0, _) if report.exit_code == 3 => format!("{YELLOW}Too little was tested to pass{YELLOW:#}"),
+        (0, 0) if totals.known > 0 && report.exit_code == 0 => format!("{GREEN}No new faults{GREEN:#}"),
+        (0, 0) if report.exit_code != 0 => format!("{YELLOW}The run was not complete{YELLOW:#}"),
         (0, 0) => format!("{GREEN}No faults found{GREEN:#}"),
         (0, warnings) => format!("{GREEN}No errors{GREEN:#}, {YELLOW}{}{YELLOW:#}", plural(warnings, "warning")),
         (errors, warnings) => {
@@ -89,13 +90,17 @@ fn findings(out: &mut String, findings: &[&Fault]) {
         let doubt = if fault.confirmed == Some(false) { ", did not repeat" } else { "" };
         let line = finding_line(fault.severity, &fault.kind, &fault.operation, &fault.message);
         let _ = writeln!(out, "{line} {DIM}(×{}{doubt}, {}){DIM:#}", fault.count, fault.id);
-        if position < IN_FULL && fault.curl.len() <= LONGEST_CURL {
-            let before = if fault.steps.len() > 1 {
-                format!("  {DIM}# after {}{DIM:#}", plural(fault.steps.len() - 1, "earlier step"))
-            } else {
-                String::new()
+        if fault.ends_the_server() || (position < IN_FULL && fault.curl.len() <= LONGEST_CURL) {
+            let note = match (fault.steps.len(), fault.stands_alone) {
+                (_, Some(false)) => format!("  {DIM}# leans on data that was there{DIM:#}"),
+                (steps @ 2.., _) => format!("  {DIM}# after {}{DIM:#}", plural(steps - 1, "earlier step")),
+                _ => String::new(),
             };
-            let _ = writeln!(out, "        {}{before}", plain(&fault.curl));
+            let _ = writeln!(out, "        {}{note}", plain(&fault.curl));
+        }
+        for suspect in fault.suspects.iter().skip(1).filter_map(|suspect| suspect.steps.last()) {
+            let _ =
+                writeln!(out, "        or {} {}", suspect.request.method, plain(&shortened(&suspect.request.url, 140)));
         }
     }
     let mut rest = indexmap::IndexMap::<&str, u64>::new();
@@ -174,6 +179,14 @@ fn asides(out: &mut String, report: &Report) {
             out,
             "Cleaned up {}; {left} could not be deleted, and {unmatched} had no DELETE to match.",
             plural(deleted, "thing")
+        );
+    }
+    if let Some(first) = report.left_out.first() {
+        let _ = writeln!(
+            out,
+            "{} left out, such as {}: a run changes only what it made. If anything on this API may be changed, add --disposable.",
+            plural(report.left_out.len(), "operation"),
+            plain(&first.operation)
         );
     }
     let counts = [

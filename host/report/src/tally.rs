@@ -8,7 +8,7 @@ use restest_document::Api;
 use restest_plugin_api::{Credentials, Event, FailureKind, Interaction, Listener, Purpose};
 
 use crate::blockers::Refusals;
-use crate::{OperationSummary, Phase, Report, Slice, SourceSummary, StrategySummary, Totals};
+use crate::model::{OperationSummary, Phase, Report, Slice, SourceSummary, StrategySummary, Totals};
 
 const SLICES: usize = 60;
 

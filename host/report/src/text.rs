@@ -25,8 +25,8 @@ pub fn plain_lines(text: &str) -> String {
     text.lines().map(|line| line.split('\t').map(plain).collect::<Vec<_>>().join("\t")).collect::<Vec<_>>().join("\n")
 }
 
-/// Text for an element or a quoted attribute of HTML or XML.
-pub fn escaped(text: &str) -> String {
-    let replacements = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
-    replacements.iter().fold(plain_lines(text), |text, (from, to)| text.replace(*from, to))
+/// 12,345.
+pub fn grouped(number: u64) -> String {
+    let digits: Vec<char> = number.to_string().chars().collect();
+    digits.rchunks(3).rev().map(String::from_iter).collect::<Vec<_>>().join(",")
 }

@@ -1,9 +1,9 @@
 //! Places, as dictionaries write them: a parameter's name or `body`, then `.property` and `[]` steps.
 
 use restest_document::schema::{SchemaId, Types};
-use restest_document::text::{nearest, push_step, steps};
 use restest_document::{Api, Operation};
 use restest_plugin_api::{Case, Location, Parameter, Value};
+use restest_text::{nearest, push_step, steps};
 
 /// A parameter, or the body.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -234,7 +234,7 @@ pub fn spots<'a>(operation: &Operation, case: &'a Case) -> Vec<Spot<'a>> {
     fn add<'a>(spots: &mut Vec<Spot<'a>>, root: &Root, place: String, pointer: String, value: &'a Value) {
         spots.push(Spot { root: root.clone(), place: place.clone(), pointer: pointer.clone(), value });
         for (name, member) in value.as_object().into_iter().flatten() {
-            add(spots, root, format!("{place}.{name}"), restest_document::text::child(&pointer, name), member);
+            add(spots, root, format!("{place}.{name}"), restest_text::child(&pointer, name), member);
         }
         for (position, item) in value.as_array().into_iter().flatten().enumerate() {
             add(spots, root, format!("{place}[]"), format!("{pointer}/{position}"), item);

@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use restest_document::Api;
-use restest_document::text::{Parsed, RepeatedKeys};
-use restest_generate::plan::Plan;
+use restest_text::{Parsed, RepeatedKeys};
+use restest_plan::Plan;
 use restest_generate::{Generator, Lane, Setup, Stream};
 
 pub static DEMO: LazyLock<Arc<Api>> =
@@ -22,7 +22,7 @@ pub fn read(bytes: &[u8]) -> Option<Arc<Api>> {
 
 /// Builds and encodes a request of every strategy for every operation.
 pub fn exercise(api: &Arc<Api>) {
-    let mut generator = Generator::new(Setup::bare(api.clone(), &PLAN, 0, (0..api.operations.len()).collect()));
+    let mut generator = Generator::new(Setup::bare(api.clone(), &PLAN, &Vec::from_iter(0..api.operations.len())));
     for operation in generator.testable.clone() {
         for strategy in 0..PLAN.strategies.len() {
             if let Ok(case) = generator.sample(strategy, operation, &mut Stream::new(0, Lane::Ordinary, 0)) {

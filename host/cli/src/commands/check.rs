@@ -1,29 +1,42 @@
 use restest_report::plural;
 use serde_json::json;
 
-use super::USUAL_BUDGET;
+use crate::config::Config;
 use crate::console;
+use crate::document::Document;
 use crate::exit::{Exit, Refusal};
-use crate::inputs::Inputs;
-use crate::options::Check;
+use crate::options::{Check, RunOptions};
 use crate::process::Process;
+use crate::wiring::Wiring;
 
-pub fn check(given: &Check, process: &Process) -> Result<Exit, Refusal> {
-    let (inputs, ()) =
-        Inputs::read(&given.document, &given.access, &given.generation, USUAL_BUDGET, process, |_| Ok(()))?;
-    let api = &inputs.document.api;
-    let operations: Vec<&str> =
-        inputs.generator.testable.iter().map(|position| &*api.operations[*position].name).collect();
-    let (skipped, notices) = (&inputs.skipped, inputs.all_notices());
+pub fn check(given: Check, process: &Process) -> Result<Exit, Refusal> {
+    let config =
+        &Config::new(RunOptions { access: given.access, generation: given.generation, ..Default::default() }, &[])?;
+    let api = Document::read(&given.document, config, process)?.api;
+    let mut wiring = Wiring::new(config, api.clone(), process)?;
+    let (generator, _) = wiring.generator(false)?;
+    let operations: Vec<&str> = generator.testable.iter().map(|position| &*api.operations[*position].name).collect();
+    let (skipped, left_out, notices) = (wiring.skipped(&generator), &generator.left_out, wiring.shown_notices(true));
     if given.json {
-        console::print(&format!("{:#}\n", json!({"operations": operations, "skipped": skipped, "notices": notices})));
+        let facts = json!({"operations": operations, "skipped": skipped, "leftOut": left_out, "notices": notices});
+        console::print(&format!("{facts:#}\n"));
     } else {
-        operations.iter().for_each(|operation| _ = console::line(&format!("ok       {operation}")));
-        skipped.iter().for_each(|one| _ = console::line(&format!("skipped  {}: {}", one.operation, one.reason)));
-        notices.iter().for_each(|notice| _ = console::line(&format!("note     {notice}")));
-        let counts = (plural(operations.len(), "operation"), skipped.len(), plural(notices.len(), "notice"));
-        console::line(&format!("{}: {} can be tested, {} skipped, {}", api.title, counts.0, counts.1, counts.2));
+        let mut lines: Vec<String> = operations.iter().map(|operation| format!("ok       {operation}")).collect();
+        lines.extend(left_out.iter().map(|one| format!("left out {}: {}", one.operation, one.reason)));
+        lines.extend(skipped.iter().map(|one| format!("skipped  {}: {}", one.operation, one.reason)));
+        lines.extend(notices.iter().map(|notice| format!("note     {notice}")));
+        let (testable, noted) = (plural(operations.len(), "operation"), plural(notices.len(), "notice"));
+        lines.push(format!("{}: {testable} can be tested, {} skipped, {noted}", api.title, skipped.len()));
+        if !left_out.is_empty() {
+            let count = plural(left_out.len(), "operation");
+            lines.push(format!("{count} left out. If anything on this API may be changed, add --disposable."));
+        }
+        for line in lines {
+            console::line(&line);
+        }
     }
-    inputs.emptiness().into_iter().for_each(console::error);
+    if let Some(why) = wiring.emptiness(&generator) {
+        console::error(why);
+    }
     Ok(Exit::NothingTested.when(operations.is_empty()))
 }

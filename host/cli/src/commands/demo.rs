@@ -22,18 +22,19 @@ pub fn demo(mut given: Demo, process: &Process) -> Result<Exit, Refusal> {
     if given.serve {
         process.signals.defer();
         console::print(&format!("Serving the demo API at {url}\nTest it with: restest run {document} --auth {KEY}\n"));
-        while !process.signals.interrupted.load(Ordering::Relaxed) {
+        while process.signals.count.load(Ordering::Relaxed) == 0 {
             std::thread::sleep(Duration::from_millis(50));
         }
         return Ok(process.signals.exit());
     }
     given.options.budget.get_or_insert(BUDGET);
+    given.options.generation.disposable = true;
     // First, so that the user's own --auth wins.
     given.options.access.auth.insert(0, KEY.into());
     let user = |name: &str, headers| User { name: Some(name.into()), headers, ..User::default() };
     given.options.access.built_in_users =
         vec![user("staff", vec![]), user("customer", vec![("x-api-key".into(), CUSTOMER_KEY.into())])];
-    let exit = super::run::run(&document, &given.options, process)?;
+    let exit = super::run::run(&document, given.options, process)?;
     // Finding the planted faults is the demo working.
     Ok(if exit == Exit::Errors { Exit::Clean } else { exit })
 }

@@ -10,8 +10,8 @@ use crate::options::{Cli, FileFormat};
 
 pub fn schema(format: FileFormat) -> Exit {
     console::print(&match format {
-        FileFormat::Plan => include_str!("../../schemas/plan.schema.json").into(),
-        FileFormat::Dictionary => include_str!("../../schemas/dictionary.schema.json").into(),
+        FileFormat::Plan => format!("{:#}\n", restest_plan::plan_schema(&crate::kinds::names())),
+        FileFormat::Dictionary => format!("{:#}\n", restest_plan::dictionary_schema()),
         FileFormat::Settings => format!("{:#}\n", crate::settings::schema()),
         FileFormat::Report => format!("{:#}\n", schemars::schema_for!(restest_report::Report).as_value()),
     });

@@ -1,11 +1,11 @@
 use restest_report::Report;
 
+use crate::config::Config;
+use crate::earlier::{Folder, RECORD};
 use crate::exit::{Exit, Refusal};
-use crate::options::Merge;
-use crate::outputs::{Folder, RECORD};
+use crate::options::{Generation, Merge, RunOptions};
 use crate::publish::Publisher;
 use crate::record::Record;
-use crate::settings::Settings;
 
 /// A missing shard would make a clean result false.
 fn check_whole(given: &Merge, reports: &[Report]) -> Result<(), String> {
@@ -31,18 +31,22 @@ fn check_whole(given: &Merge, reports: &[Report]) -> Result<(), String> {
     }
 }
 
-pub fn merge(given: &Merge) -> Result<Exit, Refusal> {
+pub fn merge(given: Merge) -> Result<Exit, Refusal> {
     let folders: Vec<Folder> = given.dirs.iter().map(|dir| Folder::holding(dir)).collect();
     let reports = folders.iter().map(Folder::read_report).collect::<Result<Vec<_>, _>>()?;
-    check_whole(given, &reports)?;
+    check_whole(&given, &reports)?;
     // Whether there are errors is worked out again, under the baselines given now.
     let endings = reports.iter().map(|report| Exit::of_code(report.exit_code)).filter(|exit| *exit != Exit::Errors);
     let ended = endings.max().unwrap_or(Exit::Clean);
     let mut report = reports.into_iter().reduce(restest_report::merge).unwrap_or_default();
-    (report.shard, report.settings) = (None, Settings::read(&given.settings, &report.settings)?.listed());
+    let generation = Generation { settings: given.settings, ..Default::default() };
+    let config =
+        Config::new(RunOptions { reports: given.reports, generation, ..Default::default() }, &report.settings)?;
+    report.shard = None;
+    report.settings.clone_from(&config.settings.listed);
     let mut record = folders.iter().find_map(|folder| folder.read::<Record>(RECORD).ok());
     if let Some(record) = &mut record {
         record.operations = report.operations.iter().map(|operation| operation.operation.clone()).collect();
     }
-    Ok(Publisher::new(&given.reports)?.publish(&mut report, record.as_ref(), ended))
+    Ok(Publisher::new(&config, false)?.publish(&mut report, record.as_ref(), ended))
 }

@@ -1,201 +1,235 @@
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use restest_campaign::{Campaign, Limits};
+use restest_campaign::{Campaign, Limits, Summary};
+use restest_checks::CHECKS;
 use restest_document::Skipped;
-use restest_engine::Engine;
-use restest_generate::plan::Kind;
-use restest_judge::Judge;
+use restest_generate::Generator;
+use restest_plan::Kind;
 use restest_plugin_api::Listener;
-use restest_report::{Cleanup, ShardSummary, Tally, plural};
-use restest_store::Store;
+use restest_report::{CheckSummary, Cleanup, Report, ShardSummary, Tally, plural};
 use restest_wire::Base;
 
-use super::USUAL_BUDGET;
-use crate::address;
-use crate::console;
+use crate::compile::complete;
+use crate::config::Config;
+use crate::document::Document;
 use crate::exit::{Exit, Refusal};
-use crate::inputs::{Inputs, plan_file};
 use crate::live::Live;
 use crate::options::RunOptions;
-use crate::outputs::STORE;
 use crate::process::Process;
-use crate::publish::{Publisher, complete};
+use crate::publish::Publisher;
 use crate::record::Record;
-use crate::settings::Settings;
 use crate::verdict::explain;
+use crate::wiring::Wiring;
+use crate::{address, console};
 
 const NOTICES_SHOWN: usize = 20;
 
-pub fn run(document: &str, options: &RunOptions, process: &Process) -> Result<Exit, Refusal> {
-    if options.print_campaign || options.print_settings {
-        return print_only(options);
+pub fn run(named: &str, options: RunOptions, process: &Process) -> Result<Exit, Refusal> {
+    let (print_plan, print_settings) = (options.print_plan, options.print_settings);
+    let config = &Config::new(options, &[])?;
+    if print_plan {
+        console::print(&config.plan_file.text);
     }
-    let budget = options.budget.unwrap_or(USUAL_BUDGET);
-    let locate = |document: &crate::document::Document| {
-        address::resolve(options.access.url.as_deref(), &document.api, document.fetched_from.as_ref())
-    };
-    let (mut inputs, base) = Inputs::read(document, &options.access, &options.generation, budget, process, locate)?;
-    let (api, began, tested) =
-        (inputs.document.api.clone(), process.began + inputs.uncounted, inputs.generator.testable.clone());
-    let transport = options.access.transport(&inputs.settings)?;
-    let engine = Arc::new(Engine::new(api.clone(), &base, &inputs.allowed, &inputs.credentials, transport, began)?);
-    let (mut publisher, record) = (Publisher::new(&options.reports)?, record(&inputs, options, &base, budget, began));
-    if inputs.emptiness().is_none() {
-        inputs.generator.protect(crate::access::log_in(&engine, process)?);
+    if print_settings {
+        console::print(&config.settings.to_yaml());
     }
-    if options.cleanup {
-        inputs.generator.track_leftovers(&inputs.allowed);
+    if print_plan || print_settings {
+        return Ok(Exit::Clean);
     }
+    let document = Document::read(named, config, process)?;
+    let api = &document.api;
+    let base = address::resolve(config.address.as_ref(), api, document.fetched_from.as_ref())?;
+    let mut wiring = Wiring::new(config, api.clone(), process)?;
+    let (mut generator, dictionaries) = wiring.generator(false)?;
+    let engine = Arc::new(wiring.engine(&base)?);
+    let mut publisher = Publisher::new(config, true)?;
+    let emptiness = wiring.emptiness(&generator);
+    if emptiness.is_none() {
+        wiring.log_in(&engine, &mut generator)?;
+    }
+    let record = record(&wiring, &document, &generator, &base);
     process.signals.defer();
-    publisher.folder.clear();
-    publisher.start_har(&record)?;
-    let unstorable = |why| format!("{} can't be written: {why}", options.reports.out.join(STORE).display());
-    let mut store = options
-        .store
-        .then(|| Store::create(&options.reports.out.join(STORE), &record.facts()))
-        .transpose()
-        .map_err(unstorable)?;
-    announce(&inputs, &base, budget);
+    publisher.start_recording(&record)?;
+    announce(&wiring, &generator, &base);
 
-    let mut judge = Judge::new(api.clone(), inputs.plugins.oracles(), inputs.settings.levels(&inputs.plan));
-    let mut tally = tally(&inputs, budget);
-    let outcome = inputs.emptiness().is_none().then(|| {
-        inputs.plugins.fill(&inputs.generator, inputs.seed, budget / 4);
-        let mut live = Live::new(began, budget, tested.len(), publisher.known.clone());
+    let mut judge = wiring.judge();
+    let mut tally = tally(&wiring, &dictionaries);
+    let mut summary = None;
+    if emptiness.is_none() {
+        wiring.fill(&generator, config.budget / 4);
+        let mut live = Live::new(wiring.began, config.budget, generator.testable.len(), publisher.baseline.ids.clone());
         let mut listeners: Vec<&mut (dyn Listener + Send)> = vec![&mut tally, &mut live];
-        listeners.extend(store.as_mut().map(|store| store as &mut (dyn Listener + Send)));
+        listeners.extend(publisher.store.as_mut().map(|store| store as &mut (dyn Listener + Send)));
         listeners.extend(publisher.har.as_mut().map(|har| har as &mut (dyn Listener + Send)));
+        let has_checks = wiring.plan.strategies.iter().any(|strategy| strategy.kind == Kind::Sequences);
+        let checks_off = config.settings.checks_off();
         let campaign = Campaign {
-            api: api.clone(),
             base: base.clone(),
-            plan: &inputs.plan,
-            seed: inputs.seed,
-            limits: limits(options, &inputs.settings, budget),
+            plan: &wiring.plan,
+            checks: CHECKS
+                .iter()
+                .copied()
+                .filter(|check| has_checks && !checks_off.iter().any(|off| off == check.about().name))
+                .collect(),
+            seed: config.seed,
+            limits: limits(config),
             engine: engine.clone(),
             runtime: process.handle.clone(),
-            interrupted: &process.signals.interrupted,
+            interruptions: &process.signals.count,
             out_of_time: &process.out_of_time,
         };
-        campaign.run(&mut inputs.generator, &mut judge, &mut listeners)
-    });
+        summary = Some(campaign.run(&mut generator, wiring.plugins.listeners(), &mut judge, &mut listeners));
+    }
 
-    let untested_by_series = untested_by_series(&inputs, &tally);
-    let cleanup =
-        inputs.generator.leftovers().map(|(left, unmatched)| Cleanup { deleted: tally.deleted, left, unmatched });
-    let mut report = tally.into_report(&tested, !inputs.credentials.is_empty());
-    report.shard = options.generation.shard.map(|shard| ShardSummary { index: shard.index, count: shard.count });
-    (report.cleanup, report.settings) = (cleanup, inputs.settings.listed());
-    (report.skipped, report.notices, report.untested_by_series) =
-        (inputs.skipped.clone(), inputs.all_notices(), untested_by_series);
-    report.repeats_from_seed =
-        !inputs.plan.has_memory() && inputs.plugins.all.iter().all(|plugin| plugin.is_repeatable());
-    (report.plugins, report.ending) = (
-        inputs.plugins.summaries(&inputs.secrets),
-        inputs.emptiness().filter(|_| !inputs.has_empty_shard()).map(Into::into),
-    );
+    let mut report = counted(&wiring, &generator, tally);
+    if !wiring.has_empty_shard(&generator) {
+        report.ending = emptiness.map(Into::into);
+    }
     let mut exit = process.signals.exit();
     report.cut_short = exit != Exit::Clean;
-    if let Some(outcome) = outcome {
-        (report.elapsed_seconds, report.idle_share, report.totals.abandoned_cases) =
-            (outcome.elapsed_seconds, outcome.idle_share, outcome.abandoned_cases);
-        if let Some((ended, why)) = outcome.ending.and_then(|ending| explain(ending, &base, &inputs, &engine)) {
-            (exit, report.ending) = (exit.max(ended), Some(why));
+    if let Some(mut summary) = summary {
+        if let Some((ended, why)) =
+            summary.ending.take().and_then(|ending| explain(ending, &base, &wiring.credentials, &engine))
+        {
+            exit = exit.max(ended);
+            report.ending = Some(why);
         }
+        add_summary(&mut report, summary, &generator);
     }
-    complete(&mut report, judge, &record, &api);
-    if let Some(Err(why)) = store.map(Store::finish) {
-        console::error(&unstorable(why));
-        exit = exit.max(Exit::Broken);
-    }
+    complete(&mut report, judge, &record, api);
     Ok(publisher.publish(&mut report, Some(&record), exit))
 }
 
-fn print_only(options: &RunOptions) -> Result<Exit, Refusal> {
-    if options.print_campaign {
-        console::print(&plan_file(options.generation.campaign.as_deref())?.0.text);
-    }
-    if options.print_settings {
-        console::print(&Settings::read(&options.generation.settings, &[])?.to_yaml());
-    }
-    Ok(Exit::Clean)
-}
-
-fn record(inputs: &Inputs, options: &RunOptions, base: &Base, budget: Duration, began: Instant) -> Record {
+fn record(wiring: &Wiring<'_>, document: &Document, generator: &Generator, base: &Base) -> Record {
+    let config = wiring.config;
+    let name = |position: usize| document.api.operations[position].name.to_string();
+    let callable = generator.callable();
+    let started_at = jiff::Timestamp::now().checked_sub(wiring.began.elapsed());
     Record {
-        started_at: jiff::Timestamp::now()
-            .checked_sub(began.elapsed())
-            .map(|at| format!("{at:.3}"))
-            .unwrap_or_default(),
-        curl_options: options.access.curl_options(),
-        document: inputs.document.sources.without(&inputs.secrets),
-        plan: inputs.plan_text.clone(),
-        seed: inputs.seed.to_string(),
+        started_at: started_at.map(|at| format!("{at:.3}")).unwrap_or_default(),
+        curl_options: config.access.curl_options.clone(),
+        document: document.sources.without(&wiring.secrets),
+        plan: config.plan_file.text.clone(),
+        seed: config.seed.to_string(),
         origin: base.origin.clone(),
         base_path: base.path.clone(),
         replaces_paths: base.replaces_paths,
-        headers: inputs.credentials.headers.clone(),
-        budget_seconds: budget.as_secs_f64(),
-        operations: inputs
-            .generator
-            .callable()
-            .iter()
-            .map(|position| inputs.document.api.operations[*position].name.to_string())
-            .collect(),
-        settings: inputs.settings.listed(),
+        headers: wiring.credentials.headers.clone(),
+        budget_seconds: config.budget.as_secs_f64(),
+        other_operations: wiring.model.allowed().filter(|position| !callable.contains(position)).map(name).collect(),
+        operations: callable.into_iter().map(name).collect(),
+        was_careful: !config.selection.disposable,
+        settings: config.settings.listed.clone(),
     }
 }
 
-fn announce(inputs: &Inputs, base: &Base, budget: Duration) {
-    let api = &inputs.document.api;
-    let operations = plural(inputs.generator.testable.len(), "operation");
-    console::line(&format!("Testing {} at {}: {operations}, {budget:?}, seed {}", api.title, base.url(), inputs.seed));
-    inputs.notices.iter().take(NOTICES_SHOWN).for_each(|notice| console::note(notice));
-    if !api.notices.is_empty() || !inputs.skipped.is_empty() {
-        let counts = [
-            (inputs.skipped.len(), "operation", "skipped"),
-            (api.notices.len(), "part", "of the document mended or dropped"),
-        ];
-        let said = counts
-            .iter()
-            .filter(|(count, ..)| *count > 0)
-            .map(|(count, noun, what)| format!("{} {what}", plural(*count, noun)));
-        console::note(&format!("{}; `restest check` says why", said.collect::<Vec<_>>().join(", ")));
+fn announce(wiring: &Wiring<'_>, generator: &Generator, base: &Base) {
+    let (api, config) = (&wiring.model.api, wiring.config);
+    let operations = plural(generator.testable.len(), "operation");
+    console::line(&format!(
+        "Testing {} at {}: {operations}, {:?}, seed {}",
+        api.title,
+        base.url(),
+        config.budget,
+        config.seed
+    ));
+    for notice in wiring.shown_notices(false).iter().take(NOTICES_SHOWN) {
+        console::note(notice);
     }
-}
-
-fn tally(inputs: &Inputs, budget: Duration) -> Tally {
-    let strategies: Vec<String> = inputs.plan.strategies.iter().map(|strategy| strategy.name.clone()).collect();
-    let plugins = inputs.plugins.providing("source").map(|plugin| format!("plugin:{}", plugin.manifest.name));
-    let sources: Vec<String> =
-        inputs.dictionary_names.iter().map(|name| format!("dictionary:{name}")).chain(plugins).collect();
-    Tally::new(inputs.document.api.clone(), budget.as_secs_f64(), &strategies, &sources)
-}
-
-fn limits(options: &RunOptions, settings: &Settings, budget: Duration) -> Limits {
-    let set = |name| Some(settings.whole(name)).filter(|number| *number > 0);
-    let by_setting = set("engine.mostRequestsPerMinute").map(|count| Duration::from_secs_f64(60.0 / count as f64));
-    Limits {
-        budget,
-        most_requests: options.max_requests.or(set("schedule.stopAfterRequests")),
-        most_in_flight: settings.whole("engine.maxConcurrency") as usize,
-        interval: options.rate.or(by_setting).unwrap_or_default(),
-        opening_lap: settings.is_on("schedule.openingLap"),
-    }
-}
-
-fn untested_by_series(inputs: &Inputs, tally: &Tally) -> Vec<Skipped> {
-    let (generator, operations) = (&inputs.generator, &inputs.document.api.operations);
-    let mut untested = vec![];
-    for &creation in generator
-        .testable
+    let counts = [
+        (wiring.skipped(generator).len(), "operation", "skipped"),
+        (generator.left_out.len(), "operation", "left out without --disposable"),
+        (api.notices.len(), "part", "of the document mended or dropped"),
+    ];
+    let said = counts
         .iter()
-        .filter(|_| inputs.plan.strategies.iter().any(|strategy| strategy.kind == Kind::Sequences))
-    {
-        for subject in
-            generator.series_subjects(creation).into_iter().filter(|subject| !tally.was_in_a_series(*subject))
+        .filter(|(count, ..)| *count > 0)
+        .map(|(count, noun, what)| format!("{} {what}", plural(*count, noun)));
+    let said: Vec<String> = said.collect();
+    if !said.is_empty() {
+        console::note(&format!("{}; `restest check` says why", said.join(", ")));
+    }
+}
+
+fn tally(wiring: &Wiring<'_>, dictionaries: &[String]) -> Tally {
+    let strategies: Vec<String> = wiring.plan.strategies.iter().map(|strategy| strategy.name.clone()).collect();
+    let plugins = wiring.plugins.providing("source").map(|plugin| format!("plugin:{}", plugin.manifest.name));
+    let sources: Vec<String> = dictionaries.iter().map(|name| format!("dictionary:{name}")).chain(plugins).collect();
+    Tally::new(wiring.model.api.clone(), wiring.config.budget.as_secs_f64(), &strategies, &sources)
+}
+
+fn limits(config: &Config) -> Limits {
+    Limits {
+        budget: config.budget,
+        most_requests: config.most_requests,
+        most_in_flight: config.settings.most_in_flight.0 as usize,
+        interval: config.interval,
+        opening_lap: config.settings.opening_lap,
+    }
+}
+
+/// A report of the counts, and of what the run was given.
+fn counted(wiring: &Wiring<'_>, generator: &Generator, tally: Tally) -> Report {
+    let config = wiring.config;
+    let untested_by_series = untested_by_series(wiring, generator, &tally);
+    let deleted = tally.deleted;
+    let mut report = tally.into_report(&generator.testable, !wiring.credentials.is_empty());
+    report.untested_by_series = untested_by_series;
+    report.shard = config.shard.map(|shard| ShardSummary { index: shard.index, count: shard.count });
+    if config.cleanup {
+        let (left, unmatched) = generator.ownership().borrow().leftovers();
+        report.cleanup = Some(Cleanup { deleted, left: left.len() as u64, unmatched });
+    }
+    report.settings.clone_from(&config.settings.listed);
+    report.skipped = wiring.skipped(generator);
+    report.left_out.clone_from(&generator.left_out);
+    report.totals.operations_left_out = generator.left_out.len() as u64;
+    report.notices = wiring.shown_notices(true);
+    report.plugins = wiring.plugins.summaries(&wiring.secrets);
+    // What a write may name depends on what the API has answered.
+    let ownership = generator.ownership().borrow();
+    let is_steered =
+        |operation: &usize| ownership.guards(*operation) && !wiring.model.api.operations[*operation].is_safe();
+    report.repeats_from_seed = !wiring.plan.has_memory()
+        && !config.cleanup
+        && !generator.testable.iter().any(is_steered)
+        && wiring.plugins.all.iter().all(|plugin| plugin.is_repeatable());
+    report
+}
+
+fn add_summary(report: &mut Report, summary: Summary, generator: &Generator) {
+    report.elapsed_seconds = summary.elapsed_seconds;
+    report.idle_share = summary.idle_share;
+    report.totals.abandoned_cases = summary.abandoned_cases;
+    for check in summary.checks.into_iter().filter(|check| check.applies > 0) {
+        report.checks.push(CheckSummary {
+            name: check.name.into(),
+            applies: check.applies as u64,
+            untried: check.untried,
+        });
+    }
+    for (&position, operation) in generator.testable.iter().zip(&mut report.operations) {
+        let is_guarded = generator.ownership().borrow().guards(position);
+        if let Some((blocker, reason)) = operation.blocker.as_mut().zip(summary.withheld.get(&position))
+            && is_guarded
+            && (operation.requests == 0 || matches!(blocker.status, Some(404 | 410)))
         {
-            let reason = format!("no series got a subject for it from {}", operations[creation].name);
+            blocker.cause = format!("requests to it were held back: {reason}");
+            blocker.suggestion = Some("--disposable".into());
+        }
+    }
+}
+
+fn untested_by_series(wiring: &Wiring<'_>, generator: &Generator, tally: &Tally) -> Vec<Skipped> {
+    if wiring.plan.strategies.iter().all(|strategy| strategy.kind != Kind::Sequences) {
+        return vec![];
+    }
+    let operations = &wiring.model.api.operations;
+    let mut untested = vec![];
+    for family in generator.testable.iter().filter_map(|creation| wiring.model.family(*creation)) {
+        let subjects = [family.read, family.replace, family.patch, family.delete].into_iter().flatten();
+        for subject in subjects.filter(|subject| !tally.was_in_a_series(*subject)) {
+            let reason = format!("no series got a subject for it from {}", operations[family.creation].name);
             untested.push(Skipped { operation: operations[subject].name.to_string(), reason });
         }
     }

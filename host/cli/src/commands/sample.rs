@@ -1,14 +1,16 @@
 use std::io::Write;
 
 use restest_generate::{Abandoned, Lane, Stream};
-use restest_plugin_api::{Case, Request};
+use restest_plugin_api::{Case, Interaction, Request};
+use restest_wire::Base;
 use serde::Serialize;
 
-use super::USUAL_BUDGET;
+use crate::config::Config;
+use crate::document::Document;
 use crate::exit::{Exit, Refusal};
-use crate::inputs::Inputs;
-use crate::options::Sample;
+use crate::options::{RunOptions, Sample};
 use crate::process::Process;
+use crate::wiring::Wiring;
 use crate::{address, console};
 
 const TRIES: usize = 8;
@@ -19,49 +21,50 @@ struct Line {
     request: Request,
 }
 
-pub fn sample(given: &Sample, process: &Process) -> Result<Exit, Refusal> {
-    let (mut inputs, base) =
-        Inputs::read(&given.document, &given.access, &given.generation, USUAL_BUDGET, process, |document| {
-            let (api, from) = (&document.api, document.fetched_from.as_ref());
-            given
-                .access
-                .url
-                .as_deref()
-                .map_or_else(|| Ok(Default::default()), |url| address::resolve(Some(url), api, from))
-        })?;
-    let names: Vec<&str> = inputs.plan.strategies.iter().map(|strategy| strategy.name.as_str()).collect();
-    let strategy = match &given.strategy {
-        Some(name) => names
-            .iter()
-            .position(|known| known == name)
-            .ok_or_else(|| format!("the plan has no strategy `{name}`; it has {}", names.join(", ")))?,
-        None => inputs.plan.likeliest_strategy(),
+pub fn sample(mut given: Sample, process: &Process) -> Result<Exit, Refusal> {
+    let has_seed = given.generation.seed.is_some();
+    // Nothing is sent, so nothing is made, and no write could be shown otherwise.
+    given.generation.disposable = true;
+    let config =
+        &Config::new(RunOptions { access: given.access, generation: given.generation, ..Default::default() }, &[])?;
+    let Document { api, fetched_from, .. } = Document::read(&given.document, config, process)?;
+    let base = match &config.address {
+        Some(given) => address::resolve(Some(given), &api, fetched_from.as_ref())?,
+        None => Base::default(),
     };
-    if given.generation.seed.is_none() {
-        console::note(&format!("seed {}", inputs.seed));
+    let mut wiring = Wiring::new(config, api.clone(), process)?;
+    let (mut generator, _) = wiring.generator(false)?;
+    let names: Vec<&str> = wiring.plan.strategies.iter().map(|strategy| strategy.name.as_str()).collect();
+    let strategy = match &given.strategy {
+        Some(name) => {
+            let unknown = || format!("the plan has no strategy `{name}`; it has {}", names.join(", "));
+            names.iter().position(|known| known == name).ok_or_else(unknown)?
+        }
+        None => wiring.plan.likeliest_strategy(),
+    };
+    if !has_seed {
+        console::note(&format!("seed {}", config.seed));
     }
-    inputs.notices.iter().for_each(|notice| console::note(notice));
-    inputs.plugins.fill(&inputs.generator, inputs.seed, USUAL_BUDGET);
-    let (api, mut out, mut number) =
-        (inputs.document.api.clone(), std::io::BufWriter::new(std::io::stdout().lock()), 0);
-    for operation in inputs.generator.testable.clone() {
+    for notice in wiring.shown_notices(false) {
+        console::note(&notice);
+    }
+    wiring.fill(&generator, config.budget);
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    let mut number = 0;
+    for operation in generator.testable.clone() {
         for _ in 0..given.count {
             let mut attempt = || {
                 number += 1;
-                let case = inputs.generator.sample(
-                    strategy,
-                    operation,
-                    &mut Stream::new(inputs.seed, Lane::Ordinary, number),
-                )?;
-                Ok(Line {
-                    request: restest_wire::encode(&api, &base, &case).map_err(|why| Abandoned(why.0.into()))?,
-                    case,
-                })
+                let mut built = Interaction::default();
+                built.case =
+                    generator.sample(strategy, operation, &mut Stream::new(config.seed, Lane::Ordinary, number))?;
+                built.request =
+                    restest_wire::encode(&api, &base, &built.case).map_err(|why| Abandoned(why.0.into()))?;
+                wiring.secrets.hide_in_request(&mut built);
+                Ok(Line { case: built.case, request: built.request })
             };
             match (1..TRIES).fold(attempt(), |outcome: Result<Line, Abandoned>, _| outcome.or_else(|_| attempt())) {
-                Ok(line) if writeln!(out, "{}", inputs.secrets.hide(&serde_json::to_string(&line)?)).is_err() => {
-                    return Ok(Exit::Clean);
-                }
+                Ok(line) if writeln!(out, "{}", serde_json::to_string(&line)?).is_err() => return Ok(Exit::Clean),
                 Ok(_) => {}
                 Err(Abandoned(why)) => {
                     console::note(&format!("{}: {why}", api.operations[operation].name));
@@ -70,6 +73,9 @@ pub fn sample(given: &Sample, process: &Process) -> Result<Exit, Refusal> {
             }
         }
     }
-    inputs.emptiness().into_iter().for_each(console::error);
-    Ok(Exit::NothingTested.when(inputs.emptiness().is_some()))
+    let emptiness = wiring.emptiness(&generator);
+    if let Some(why) = emptiness {
+        console::error(why);
+    }
+    Ok(Exit::NothingTested.when(emptiness.is_some()))
 }

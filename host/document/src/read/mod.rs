@@ -15,8 +15,8 @@ use url::Url;
 use crate::files::{Fetch, Files, Node};
 use crate::route::Router;
 use crate::schema::{Schema, SchemaId, Schemas};
-use crate::text::{Parsed, Problem, lines_of, scalar_text};
 use crate::{Api, Skipped};
+use restest_text::{Parsed, Problem, lines_of, scalar_text};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Version {

@@ -2,8 +2,8 @@ use foldhash::HashSet;
 
 use super::{Reader, server};
 use crate::files::Node;
-use crate::text::{child, scalar_text};
 use crate::{MediaKind, Operation, Reply, Skipped, Statuses, Template};
+use restest_text::{child, scalar_text};
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 const MOST_SEGMENTS: usize = 128;

@@ -3,8 +3,8 @@ use restest_plugin_api::Location;
 use super::{Reader, Version};
 use crate::files::Node;
 use crate::schema::{Schema, SchemaId, Types};
-use crate::text::scalar_text;
 use crate::{Layout, Param, Style, Template};
+use restest_text::scalar_text;
 
 /// OpenAPI has readers ignore the first three as parameters; the HTTP client owns the rest.
 const RESERVED_HEADERS: [&str; 10] = [

@@ -2,8 +2,8 @@ use percent_encoding::percent_decode_str;
 
 use super::Reader;
 use crate::files::Node;
-use crate::text::steps;
 use crate::{Link, Reply, ReplyContent, ReplyHeader, Statuses, essence};
+use restest_text::steps;
 
 impl<'a> Reader<'a> {
     pub(super) fn replies(&mut self, operation: &Node<'a>) -> Vec<Reply> {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Reader, Version};
 use crate::files::Node;
 use crate::schema::{Bound, Decimal, Discriminator, Rare, Schema, SchemaId, Types, Xml};
-use crate::text::{child, scalar_text};
+use restest_text::{child, scalar_text};
 
 impl<'a> Reader<'a> {
     /// The id of a schema, which is read later: references make a graph, and may be any length.

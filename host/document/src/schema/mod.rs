@@ -214,6 +214,10 @@ impl Schemas {
         SchemaId(self.all.len() as u32 - 1)
     }
 
+    pub fn all(&self) -> &[Schema] {
+        &self.all
+    }
+
     pub(crate) fn set(&mut self, id: SchemaId, schema: Schema) {
         self.all[id.0 as usize] = schema;
     }

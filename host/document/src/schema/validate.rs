@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::{Decimal, Schema, SchemaId, Schemas, Span, formats, same};
-use crate::text::{push_step, shortened};
+use restest_text::{push_step, shortened};
 
 const MOST_DEPTH: usize = 400;
 /// Alternatives within alternatives can take exponential time; past this many steps a value is let through.

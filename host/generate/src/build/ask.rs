@@ -5,9 +5,9 @@ use restest_plugin_api::{Location, Origin, Question, Suggestion, Value};
 
 use super::Draft;
 use crate::parts::Extent;
-use crate::plan::Source;
 use crate::shape::{Field, Shape};
 use crate::sources::{Choice, Provider, Trust};
+use restest_plan::Source;
 
 /// What is being asked about.
 #[derive(Clone, Copy)]

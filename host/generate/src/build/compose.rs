@@ -1,8 +1,8 @@
 //! Builds an object or a list by filling each place inside it.
 
 use restest_document::schema::{Types, same};
-use restest_document::text::push_step;
 use restest_plugin_api::{Location, Origin, Value};
+use restest_text::push_step;
 use serde_json::Map;
 
 use super::Draft;

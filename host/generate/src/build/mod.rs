@@ -2,6 +2,8 @@
 
 mod ask;
 mod compose;
+mod fresh;
+mod safety;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -10,6 +12,10 @@ use restest_document::schema::{Types, same};
 use restest_document::{Api, MediaKind, Operation};
 use restest_plugin_api::{Body, Case, Intent, Location, Origin, Parameter, Random, Value};
 use restest_wire::place::{Place, spots};
+
+use restest_ownership::SharedOwnership;
+
+pub use safety::Repair;
 
 use crate::memory::SharedMemory;
 use crate::parts::{Extent, Wish, choose};
@@ -29,6 +35,8 @@ pub struct Builder {
     pub api: Arc<Api>,
     pub shapes: Shapes,
     pub memory: SharedMemory,
+    pub ownership: SharedOwnership,
+    fresh_limits: fresh::Known,
 }
 
 /// What to build.
@@ -69,7 +77,26 @@ struct Draft<'a> {
 }
 
 impl Builder {
+    pub fn new(api: Arc<Api>, memory: SharedMemory, ownership: SharedOwnership) -> Self {
+        Self { shapes: Shapes::new(api.clone()), api, memory, ownership, fresh_limits: Default::default() }
+    }
+
+    /// A case that may be sent.
     pub fn build(&self, order: Order<'_>, random: &mut dyn Random) -> Result<Case, Abandoned> {
+        self.build_with(order, Some(Repair { kept: &[], only_names: false }), random)
+    }
+
+    /// A case that may yet name what the run didn't make.
+    pub fn draft(&self, order: Order<'_>, random: &mut dyn Random) -> Result<Case, Abandoned> {
+        self.build_with(order, None, random)
+    }
+
+    fn build_with(
+        &self,
+        order: Order<'_>,
+        repair: Option<Repair<'_>>,
+        random: &mut dyn Random,
+    ) -> Result<Case, Abandoned> {
         let operation = &self.api.operations[order.operation];
         let mut reason = "";
         for attempt in 0..TRIES {
@@ -95,6 +122,10 @@ impl Builder {
             let mut case = draft.case()?;
             if order.recipe.learns {
                 self.memory.borrow().lessons.repair(&self.api, order.operation, &mut case);
+            }
+            if let Some(Err(why)) = repair.map(|repair| self.make_safe(order.operation, &mut case, repair, random)) {
+                reason = why;
+                continue;
             }
             let unsendable = restest_wire::path_of(&self.api, operation, &case).err().map(|why| why.0);
             match unsendable.or_else(|| self.memory.borrow().objection(order.operation, &case, !order.path.is_empty()))
@@ -272,7 +303,7 @@ impl Draft<'_> {
 
     /// Puts the dictionaries' entries for the pieces of a place into a whole value that came from elsewhere.
     fn overlay(&mut self, value: Value) -> Value {
-        let lists: &[Rc<crate::Dictionary>] = &self.order.recipe.lists;
+        let lists: &[Rc<restest_plan::Dictionary>] = &self.order.recipe.lists;
         let Some(body) = self.operation.body.as_ref().filter(|_| self.place == "body" && !lists.is_empty()) else {
             return value;
         };

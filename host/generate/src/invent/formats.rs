@@ -6,7 +6,7 @@ use restest_document::schema::Span;
 use restest_plugin_api::Random;
 
 use super::text::{between, word};
-use crate::words::words;
+use restest_text::words;
 
 /// The form that a place's name suggests when its schema states none.
 pub fn implied_format(name: &str) -> Option<&'static str> {

@@ -1,9 +1,9 @@
 //! Splits a refusal, structured or in prose, into complaints.
 
-use restest_document::text::shortened;
 use restest_plugin_api::{Interaction, Value};
+use restest_text::shortened;
 
-use crate::words::key;
+use restest_text::key;
 
 const MOST_COMPLAINTS: usize = 12;
 const MOST_CHARACTERS: usize = 500;

@@ -8,7 +8,8 @@ use restest_plugin_api::{Interaction, Value};
 
 use super::complaints::Complaint;
 use crate::invent::{Limits, Matcher};
-use crate::words::{is_identifier, key, words};
+use restest_model::is_identifier;
+use restest_text::{key, words};
 
 macro_rules! regex {
     ($pattern:expr) => {{
@@ -160,7 +161,7 @@ pub fn refused(complaint: &Complaint, subject: &str, echo: &str, knows: &dyn Fn(
 }
 
 pub fn described(name: &str, description: &str) -> Vec<Hint> {
-    let mut hints = read(&restest_document::text::shortened(description, 1500), name, true);
+    let mut hints = read(&restest_text::shortened(description, 1500), name, true);
     let is_picture =
         words(name).iter().any(|word| ["image", "avatar", "picture", "photo", "logo"].contains(&word.as_str()));
     for hint in hints.iter_mut().filter(|hint| is_picture && **hint == Hint::Form("base64")) {

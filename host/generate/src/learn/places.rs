@@ -5,7 +5,7 @@ use restest_document::{Api, Operation};
 use restest_wire::place::Spot;
 
 use super::complaints::Complaint;
-use crate::words::{key, words};
+use restest_text::{key, words};
 
 const MOST_PLACES: usize = 400;
 const MOST_DEPTH: usize = 4;

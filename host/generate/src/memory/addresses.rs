@@ -4,10 +4,11 @@ use restest_document::Operation;
 use restest_plugin_api::{Case, Interaction, Question, Random, Suggestion, Value};
 use restest_wire::text_of;
 
-use super::bounded::{Recent, hash};
+use super::Memory;
 use super::records::Record;
 use super::things::{Address, Thing, identifier_keys};
-use super::{Memory, Role};
+use restest_model::Role;
+use restest_ownership::{Recent, hash};
 
 const GUESSES: usize = 4;
 const MOST_MISSES: u8 = 3;
@@ -27,7 +28,7 @@ impl Memory {
         question: &Question<'_>,
         random: &mut dyn Random,
     ) -> Option<Suggestion> {
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         let start = Address::of(&about.chain, question.chosen);
         let (position, count) = (start.parts.len(), about.chain.len());
         // Where the client names what it creates, a new name is as likely to work as an old one. PUT may do either.
@@ -41,8 +42,7 @@ impl Memory {
             self.things.guesses.insert(drawn.address.key(), way);
         }
         // Under a parent, a number says too little about which thing is meant.
-        let nouns =
-            |kind: usize| if drawn.address.parts.len() == 1 { &self.resources.kinds[kind].nouns[..] } else { &[] };
+        let nouns = |kind: usize| if drawn.address.parts.len() == 1 { &self.model.kinds[kind].nouns[..] } else { &[] };
         let maker = drawn.address.parts.last().and_then(|last| self.maker_of(nouns(last.kind), &last.value));
         let seen_in = maker.unwrap_or(drawn.interaction);
         let parameters = &self.api.operations[operation].parameters;
@@ -58,11 +58,11 @@ impl Memory {
     }
 
     fn draw(&self, operation: usize, length: usize, start: &Address, random: &mut dyn Random) -> Option<Drawn> {
-        let kind = self.resources.operations[operation].chain[length - 1];
+        let kind = self.model.operations[operation].chain[length - 1];
         // New things must get their first try, or the known ones would be all there ever is.
         let curiosity =
             if self.things.of(kind).len() < 4 || !self.experience.is_reached(operation) { 0.35 } else { 0.2 };
-        let is_removal = self.resources.operations[operation].removes.contains(&kind);
+        let is_removal = self.model.operations[operation].removes.contains(&kind);
         match random.chance(if is_removal { 0.6 } else { curiosity }) {
             true => self.guess(operation, length, start, random).or_else(|| self.known(operation, kind, start, random)),
             false => {
@@ -72,10 +72,18 @@ impl Memory {
     }
 
     fn known(&self, operation: usize, kind: usize, start: &Address, random: &mut dyn Random) -> Option<Drawn> {
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         let things = self.things.of(kind);
         let (is_reached, kept) = (self.experience.is_reached(operation), self.kept(kind));
+        let ownership = self.ownership.borrow();
+        let is_guarded = ownership.guards(operation) && !self.api.operations[operation].is_safe();
         let weight = |thing: &Thing| {
+            if is_guarded
+                && thing.address.starts_with(start)
+                && !ownership.may_write_at(operation, &thing.address.values())
+            {
+                return 0.0;
+            }
             let merit = f64::from(thing.merit() + 1);
             let merit = if !is_reached && thing.refused_by.has(operation) && about.role != Role::Delete {
                 merit.sqrt() / 8.0
@@ -90,7 +98,7 @@ impl Memory {
                 }
                 Role::Delete
                     if !about.removes.is_empty()
-                        && about.removes.iter().any(|k| self.resources.kinds[*k].dependants > 3) =>
+                        && about.removes.iter().any(|k| self.model.kinds[*k].dependants > 3) =>
                 {
                     1.0 / merit
                 }
@@ -118,8 +126,8 @@ impl Memory {
     }
 
     fn one_guess(&self, operation: usize, length: usize, start: &Address, random: &mut dyn Random) -> Option<Drawn> {
-        let (declared, chain) = (&self.api.operations[operation], &self.resources.operations[operation].chain);
-        let (position, kind) = (length - 1, &self.resources.kinds[chain[length - 1]]);
+        let (declared, chain) = (&self.api.operations[operation], &self.model.operations[operation].chain);
+        let (position, kind) = (length - 1, &self.model.kinds[chain[length - 1]]);
         let favour = |record: &Record| {
             let shared = record
                 .scope
@@ -151,7 +159,7 @@ impl Memory {
             address.push(*kind, value?);
         }
         address.push(chain[position], value.clone());
-        let is_removal = self.resources.operations[operation].removes.contains(&chain[position]);
+        let is_removal = self.model.operations[operation].removes.contains(&chain[position]);
         let usable = !self.things.is_gone(&address.parts, record.interaction)
             && !self.is_shunned(&address)
             && (!is_removal || self.may_delete(&address));
@@ -177,22 +185,22 @@ impl Memory {
         record: &Record,
         random: &mut dyn Random,
     ) -> Option<Value> {
-        let wanted = self.resources.operations[operation].chain[position];
+        let wanted = self.model.operations[operation].chain[position];
         if let Some(part) = record.scope.parts.get(position).filter(|part| part.kind == wanted) {
             return Some(part.value.clone());
         }
-        let kind = &self.resources.kinds[wanted];
+        let kind = &self.model.kinds[wanted];
         let is_named = |name: &String| {
             let after_noun = |noun: &String| {
                 name.strip_prefix(noun.as_str()).is_some_and(|rest| kind.names.iter().any(|own| own == rest))
             };
-            (kind.names.contains(name) && !crate::words::is_identifier(name)) || kind.nouns.iter().any(after_noun)
+            (kind.names.contains(name) && !restest_model::is_identifier(name)) || kind.nouns.iter().any(after_noun)
         };
         let weights = record.fields.iter().map(|(name, value)| {
             if is_named(name) { self.fit(&self.api.operations[operation], position, value) } else { 0.0 }
         });
         let alike = |part: &&super::things::Part| {
-            self.resources.kinds[part.kind].nouns.iter().any(|noun| kind.nouns.contains(noun))
+            self.model.kinds[part.kind].nouns.iter().any(|noun| kind.nouns.contains(noun))
         };
         let weights: Vec<f64> = weights.collect();
         match random.weighted(weights.iter().copied()) {
@@ -203,7 +211,7 @@ impl Memory {
 
     fn has_any<T>(&self, set: &Recent<T>, address: &Address) -> bool {
         address.parts.iter().any(|part| {
-            identifier_keys(&self.resources.kinds[part.kind].nouns, &part.value).any(|key| set.get(key).is_some())
+            identifier_keys(&self.model.kinds[part.kind].nouns, &part.value).any(|key| set.get(key).is_some())
         })
     }
 
@@ -216,19 +224,19 @@ impl Memory {
         self.has_any(&self.things.shunned, address)
     }
 
-    /// The run deletes only what it made, and keeps the best of each kind that others hang from.
+    /// The run prefers to delete what it made, and keeps the best of each kind that others hang from.
     fn may_delete(&self, address: &Address) -> bool {
         address.parts.last().is_none_or(|last| self.kept(last.kind) != Some(last.key) && self.is_own(address))
     }
 
     fn kept(&self, kind: usize) -> Option<u64> {
-        let things = self.things.of(kind).iter().rev().filter(|_| self.resources.kinds[kind].dependants > 4);
+        let things = self.things.of(kind).iter().rev().filter(|_| self.model.kinds[kind].dependants > 4);
         things.max_by_key(|thing| thing.merit()).map(|best| best.address.key())
     }
 
     /// Whether what an accepted request was about has been deleted since.
     pub fn has_lost_its_subject(&self, operation: usize, accepted: &Interaction) -> bool {
-        let address = Address::of(&self.resources.operations[operation].chain, &accepted.case.parameters);
+        let address = Address::of(&self.model.operations[operation].chain, &accepted.case.parameters);
         self.things.is_gone(&address.parts, accepted.id)
     }
 
@@ -241,24 +249,14 @@ impl Memory {
         (!is_in_series && self.spares(operation, case)).then_some(reason)
     }
 
-    /// The things of a kind that the run itself made, with the interaction that showed each.
-    pub fn made(&self, kind: usize) -> impl Iterator<Item = (Vec<Value>, u64)> {
-        let is_made = |thing: &&Thing| {
-            let parts = thing.address.parts.last().cloned().into_iter().collect();
-            self.has_any(&self.things.own, &Address { parts })
-        };
-        let values = |thing: &Thing| thing.address.parts.iter().map(|part| part.value.clone()).collect();
-        self.things.of(kind).iter().filter(is_made).map(move |thing| (values(thing), thing.interaction))
-    }
-
     /// Whether a reply has already shown a thing of this kind that goes by this identifier.
     fn has_seen(&self, kind: usize, identifier: &Value) -> bool {
-        self.records.called(&self.resources.kinds[kind].nouns, &text_of(identifier)).next().is_some()
+        self.records.called(&self.model.kinds[kind].nouns, &text_of(identifier)).next().is_some()
     }
 
     /// Whether a case would delete something that the run knows and should keep. The user's own values may.
     fn spares(&self, operation: usize, case: &Case) -> bool {
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         let Some(kind) = about.chain.last().filter(|kind| about.removes.contains(kind)) else { return false };
         let parameter = &self.api.operations[operation].parameters[about.chain.len() - 1];
         if case.origins.get(&parameter.place).is_some_and(|origin| origin.source.contains(':')) {
@@ -273,7 +271,7 @@ impl Memory {
 
     /// Scores the guess behind an address, and doubts a known thing that is no longer found.
     pub(super) fn judge_address(&mut self, operation: usize, interaction: &Interaction, was_reached: bool) {
-        let address = Address::of(&self.resources.operations[operation].chain, &interaction.case.parameters);
+        let address = Address::of(&self.model.operations[operation].chain, &interaction.case.parameters);
         let (accepted, missing) = (interaction.accepted(), matches!(interaction.status(), Some(403 | 404 | 410)));
         // A redirect says that the thing, or a parent, has been renamed. A locked one is of little use for writing.
         if let Some(last) =
@@ -310,18 +308,18 @@ impl Memory {
 
     /// Any request may delete, whatever it was sent for.
     pub(super) fn note_removal(&mut self, operation: usize, interaction: &Interaction) {
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         if about.role != Role::Delete || !interaction.accepted() {
             return;
         }
         let address = Address::of(&about.chain, &interaction.case.parameters);
         for kind in about.removes.clone() {
-            let nouns = &self.resources.kinds[kind].nouns;
+            let nouns = &self.model.kinds[kind].nouns;
             match address.parts.split_last().filter(|(last, _)| last.kind == kind) {
                 Some((last, parents)) => {
                     let (text, parent) = (text_of(&last.value), address.first(parents.len()));
                     // Taking a member out of a group doesn't end the member; a thing that others hang from does end.
-                    let ends = parents.is_empty() || !self.resources.kinds[kind].children.is_empty();
+                    let ends = parents.is_empty() || !self.model.kinds[kind].children.is_empty();
                     let is_it = |record: &&std::rc::Rc<Record>| {
                         record.scope.starts_with(&parent) || (ends && record.scope.parts.len() <= 1)
                     };
@@ -342,7 +340,7 @@ impl Memory {
         let mut kinds = vec![kind];
         while let Some(kind) = kinds.pop() {
             self.things.remove_under(kind, address, interaction);
-            kinds.extend(&self.resources.kinds[kind].children);
+            kinds.extend(&self.model.kinds[kind].children);
         }
     }
 }

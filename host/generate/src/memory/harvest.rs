@@ -4,41 +4,27 @@ use std::rc::Rc;
 
 use restest_document::Operation;
 use restest_document::schema::SchemaId;
-use restest_plugin_api::{HIDDEN, Interaction, Location, Value};
+use restest_plugin_api::{Interaction, Location, Value};
 
-use super::identifiers::{base_of, location_path, same_origin_path};
-use super::leads::area_pool;
-use super::records::{Record, identifier_weight};
-use super::resources::{add_new, schema_noun, success_schema};
+use super::Memory;
+use super::records::Record;
 use super::things::{Address, identifier_keys};
-use super::{Memory, Role};
-use crate::words::{is_identifier, key};
+use restest_model::Role;
+use restest_model::is_identifier;
+use restest_model::leads::area_pool;
+use restest_model::{
+    add_new, base_of, identifier_weight, is_envelope, is_usable, location_path, same_origin_path, schema_noun,
+    success_schema, unwrapped,
+};
+use restest_text::key;
 
 const MOST_DEPTH: usize = 5;
 const MOST_RECORDS: usize = 60;
 const MOST_ELEMENTS: usize = 6;
 const MOST_FIELDS: usize = 120;
-const MOST_TEXT_BYTES: usize = 16_384;
+
 /// How long something accepted with a 202 may take to appear.
 const SECONDS_TO_APPEAR: f64 = 15.0;
-const ENVELOPES: [&str; 16] = [
-    "data",
-    "item",
-    "result",
-    "content",
-    "value",
-    "record",
-    "entry",
-    "element",
-    "payload",
-    "response",
-    "embedded",
-    "row",
-    "object",
-    "attribute",
-    "key",
-    "list",
-];
 
 struct Harvest<'a> {
     interaction: &'a Interaction,
@@ -53,7 +39,7 @@ struct Harvest<'a> {
 impl Memory {
     pub(super) fn harvest(&mut self, operation: usize, interaction: &Interaction) {
         let api = self.api.clone();
-        let (declared, about) = (&api.operations[operation], &self.resources.operations[operation]);
+        let (declared, about) = (&api.operations[operation], &self.model.operations[operation]);
         let (nouns, status) = (about.nouns.clone(), interaction.status());
         let creates = about.role == Role::Create || status == Some(201);
         let address = Address::of(&about.chain, &interaction.case.parameters);
@@ -104,10 +90,9 @@ impl Memory {
             return;
         }
         // Other paths may name the same thing, so it becomes a record too.
-        let (part, kind) = (&address.parts[count - 1], &self.resources.kinds[address.parts[count - 1].kind]);
-        let named = |part: &super::things::Part| {
-            Some((self.resources.kinds[part.kind].names.first()?.clone(), part.value.clone()))
-        };
+        let (part, kind) = (&address.parts[count - 1], &self.model.kinds[address.parts[count - 1].kind]);
+        let named =
+            |part: &super::things::Part| Some((self.model.kinds[part.kind].names.first()?.clone(), part.value.clone()));
         let parents = address.parts[..count - 1].iter().filter_map(named).filter(|(name, _)| !is_identifier(name));
         let own = kind
             .names
@@ -143,7 +128,7 @@ impl Memory {
     ) {
         let mut address = Address::default();
         for ((kind, parameter), value) in
-            self.resources.operations[target].chain.iter().zip(&self.api.operations[target].parameters).zip(values)
+            self.model.operations[target].chain.iter().zip(&self.api.operations[target].parameters).zip(values)
         {
             address.push(*kind, self.api.schemas[parameter.schema].types.coerce(value));
         }
@@ -152,7 +137,7 @@ impl Memory {
         }
         (1..=address.parts.len()).for_each(|count| self.add_thing(&address, count, interaction, None, due));
         if let Some(last) = address.parts.last().filter(|_| is_own) {
-            identifier_keys(&self.resources.kinds[last.kind].nouns, &last.value)
+            identifier_keys(&self.model.kinds[last.kind].nouns, &last.value)
                 .for_each(|key| self.things.own.insert(key, interaction));
         }
     }
@@ -212,7 +197,7 @@ impl Memory {
                     members.iter().filter(|(_, member)| member.is_object() || member.is_array()).take(MOST_FIELDS)
                 {
                     let mut inner = vec![key(name)];
-                    let is_envelope = ENVELOPES.contains(&inner[0].as_str());
+                    let is_envelope = is_envelope(&inner[0]);
                     if is_envelope || (is_wrapper && depth == 0) {
                         inner.retain(|_| !is_envelope);
                         add_new(&mut inner, nouns.iter().cloned());
@@ -220,7 +205,7 @@ impl Memory {
                     self.walk(member, schema.and_then(|id| api.schemas.member(id, name)), &inner, depth + 1, harvest);
                 }
             }
-            scalar if is_useful(scalar) => self.keep(vec![(String::new(), scalar.clone())], nouns, harvest),
+            scalar if is_usable(scalar) => self.keep(vec![(String::new(), scalar.clone())], nouns, harvest),
             _ => {}
         }
     }
@@ -276,9 +261,9 @@ impl Memory {
                 .and_then(|path| path.rsplit('/').next())
                 .map(|last| (String::new(), last.into())),
         );
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         let mut nouns = about.nouns.clone();
-        about.members.iter().for_each(|kind| add_new(&mut nouns, self.resources.kinds[*kind].nouns.iter().cloned()));
+        about.members.iter().for_each(|kind| add_new(&mut nouns, self.model.kinds[*kind].nouns.iter().cloned()));
         // A number may also be the identifier of a like thing under another parent, so there only text is shunned.
         let is_distinctive = |value: &Value| about.chain.is_empty() || value.is_string();
         for (_, value) in fields.iter().filter(|(name, value)| {
@@ -290,23 +275,16 @@ impl Memory {
     }
 }
 
-pub(super) fn is_useful(value: &Value) -> bool {
-    match value {
-        Value::String(text) => !text.is_empty() && text.len() <= MOST_TEXT_BYTES && !text.contains(HIDDEN),
-        other => other.is_number(),
-    }
-}
-
 /// An object's scalars, and the identifiers of the objects in it: `owner: {login}` gives `owner` and `ownerlogin`.
 fn scalars(object: &Value, fields: &mut Vec<(String, Value)>) {
     for (name, member) in object.as_object().into_iter().flatten().take(MOST_FIELDS) {
-        if is_useful(member) {
+        if is_usable(member) {
             fields.push((key(name), member.clone()));
         }
         let Some(inner) = member.as_object() else { continue };
         let name = key(name);
         for (inner_name, value) in
-            inner.iter().take(MOST_FIELDS).filter(|(_, value)| is_useful(value) && !ENVELOPES.contains(&name.as_str()))
+            inner.iter().take(MOST_FIELDS).filter(|(_, value)| is_usable(value) && !is_envelope(&name))
         {
             let inner_name = key(inner_name);
             if identifier_weight(&inner_name, "") >= 2.0 {
@@ -316,37 +294,11 @@ fn scalars(object: &Value, fields: &mut Vec<(String, Value)>) {
     }
 }
 
-/// The object inside an envelope such as `{"data": {…}}`, or the value itself.
-pub(super) fn unwrapped(value: &Value) -> &Value {
-    let members = value.as_object().into_iter().flatten();
-    let mut objects = members.clone().filter(|(_, member)| member.is_object());
-    let identified =
-        members.clone().any(|(name, member)| is_useful(member) && ["id", "uuid", "name"].contains(&key(name).as_str()));
-    let only = objects.clone().next().filter(|_| members.count() == 1);
-    objects
-        .find(|(name, _)| ENVELOPES.contains(&key(name).as_str()))
-        .or(only)
-        .filter(|_| !identified)
-        .map_or(value, |(_, inner)| inner)
-}
-
 /// A link's runtime expression, or its constant.
 fn evaluate(expression: &Value, interaction: &Interaction) -> Option<Value> {
     let Some(text) = expression.as_str().map(|text| text.trim_matches(['{', '}'])).filter(|text| text.starts_with('$'))
     else {
         return Some(expression.clone());
     };
-    let case = &interaction.case;
-    let value = match text.split_once('#') {
-        Some(("$response.body", pointer)) => interaction.json()?.pointer(pointer)?.clone(),
-        Some(("$request.body", pointer)) => case.body.as_ref()?.value.pointer(pointer)?.clone(),
-        _ => match text.splitn(3, '.').collect::<Vec<_>>()[..] {
-            ["$response", "header", name] => interaction.response.as_ref()?.header(name)?.into(),
-            ["$request", location, name] => {
-                case.parameters.iter().find(|p| p.location.as_str() == location && p.name == name)?.value.clone()
-            }
-            _ => return None,
-        },
-    };
-    Some(value).filter(is_useful)
+    restest_model::evaluate(text, interaction).filter(is_usable)
 }

@@ -1,16 +1,13 @@
 //! What the run has seen: bounded indexes, filled by listening to the event stream.
 
 mod addresses;
-mod bounded;
+
 mod experience;
 mod harvest;
-mod identifiers;
 mod identity;
-mod leads;
-mod ownership;
+mod makers;
 mod records;
 mod references;
-mod resources;
 mod things;
 
 use std::cell::RefCell;
@@ -18,13 +15,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use restest_document::Api;
-use restest_plugin_api::{Event, Intent, Interaction, Listener, Purpose};
+use restest_model::{Model, Role, leads};
+use restest_ownership::SharedOwnership;
+use restest_plugin_api::{Case, Intent, Interaction, Purpose};
 
-pub use identifiers::{identifier_in, location_path};
 pub use identity::Identity;
-pub use leads::referred_nouns;
-pub use ownership::is_invented;
-pub use resources::Role;
 
 use crate::learn::Lessons;
 
@@ -32,7 +27,10 @@ pub type SharedMemory = Rc<RefCell<Memory>>;
 
 pub struct Memory {
     pub api: Arc<Api>,
-    pub resources: resources::Resources,
+    pub model: Arc<Model>,
+    ownership: SharedOwnership,
+    /// For each operation, the simplest case that it has lately accepted.
+    pub proven: Vec<Option<Case>>,
     pub experience: experience::Experience,
     pub lessons: Lessons,
     pub guard: identity::Guard,
@@ -60,17 +58,20 @@ pub struct Outlook {
 }
 
 impl Memory {
-    pub fn new(api: Arc<Api>, identity: Option<Identity>) -> Self {
-        let (resources, count) = (resources::Resources::new(&api), api.operations.len());
+    pub fn new(model: Arc<Model>, ownership: SharedOwnership, identity: Option<Identity>) -> Self {
+        let api = model.api.clone();
+        let count = api.operations.len();
         Self {
-            things: things::Things::new(resources.kinds.len()),
+            ownership,
+            proven: vec![None; count],
+            things: things::Things::new(model.kinds.len()),
             records: records::Records::default(),
             experience: experience::Experience::new(count),
             lessons: Lessons::new(count),
             guard: identity::Guard::new(&api, identity),
             leads: vec![Default::default(); count],
             now: 0.0,
-            resources,
+            model,
             api,
         }
     }
@@ -80,10 +81,10 @@ impl Memory {
     }
 
     pub fn outlook(&self, operation: usize) -> Outlook {
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         let has_things = |kind: &usize| !self.things.of(*kind).is_empty();
         let has_leads = |kind: &usize| {
-            self.resources.kinds[*kind].leads.iter().any(|lead| lead.is_direct && self.records.has(&lead.pool))
+            self.model.kinds[*kind].leads.iter().any(|lead| lead.is_direct && self.records.has(&lead.pool))
         };
         let readiness = match about.chain.split_last() {
             Some((last, _)) if has_things(last) => 1.0,
@@ -104,12 +105,17 @@ impl Memory {
                 + about.chain.last().map_or(0, |kind| self.things.news(*kind) + u64::from(has_leads(kind))),
             needed: about.makes.iter().any(scarce),
             destructive: about.role == Role::Delete
-                && about.removes.iter().any(|kind| self.resources.kinds[*kind].dependants > 3),
+                && about.removes.iter().any(|kind| self.model.kinds[*kind].dependants > 3),
         }
     }
 
     fn listen(&mut self, operation: usize, interaction: &Interaction) {
         let case = &interaction.case;
+        let is_plain =
+            case.change.is_none() && case.intent != Intent::Pushing && case.credentials == Default::default();
+        if is_plain && interaction.accepted() && case.address.is_none() {
+            self.note_proven(operation, interaction);
+        }
         if interaction.purpose != Purpose::Test || case.series.is_some() {
             // A series' subject is its own: ordinary requests would disturb it.
             if case.series.as_ref().is_some_and(|step| step.step == 1) && interaction.accepted() {
@@ -126,8 +132,8 @@ impl Memory {
         self.experience.hear(operation, interaction);
         self.judge_address(operation, interaction, was_reached);
         if !interaction.accepted() {
-            self.lessons.hear(&self.api, operation, interaction, &|noun| self.resources.knows(noun));
-        } else if self.resources.operations[operation].role == Role::Delete {
+            self.lessons.hear(&self.api, operation, interaction, &|noun| self.model.knows(noun));
+        } else if self.model.operations[operation].role == Role::Delete {
             self.note_removal(operation, interaction);
         } else {
             self.guard.hear(operation, interaction);
@@ -136,15 +142,21 @@ impl Memory {
     }
 }
 
-impl Listener for Memory {
-    fn hear(&mut self, event: &Event) {
-        let Event::Interaction(interaction) = event else { return };
+impl Memory {
+    pub fn hear(&mut self, operation: usize, interaction: &Interaction) {
         // A 429 says nothing about the input.
-        if let (Some(operation), Some(..=428 | 430..)) =
-            (self.api.position(&interaction.case.operation), interaction.status())
-        {
+        if interaction.status().is_some_and(|status| status != 429) {
             self.now = interaction.done_at.max(f64::MIN_POSITIVE);
             self.listen(operation, interaction);
+        }
+    }
+
+    fn note_proven(&mut self, operation: usize, accepted: &Interaction) {
+        let size = |case: &Case| case.origins.len();
+        // Copying costs time, so one that is only as simple is seldom taken.
+        let is_better = |known: &Case| size(&accepted.case) < size(known) + usize::from(accepted.id.is_multiple_of(16));
+        if self.proven[operation].as_ref().is_none_or(is_better) {
+            self.proven[operation] = Some(accepted.case.clone());
         }
     }
 }

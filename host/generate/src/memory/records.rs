@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use restest_plugin_api::{Random, Value};
 use restest_wire::text_of;
 
-use super::bounded::hash;
-use super::leads::Lead;
 use super::things::Address;
-use crate::words::is_identifier;
+use restest_model::identifier_weight;
+use restest_model::leads::Lead;
+use restest_ownership::hash;
 
 const MOST_POOLS: usize = 20_000;
 const MOST_IN_A_POOL: usize = 32;
@@ -53,20 +53,6 @@ impl Record {
         };
         let weights: Vec<f64> = self.fields.iter().map(weight).collect();
         random.weighted(weights.iter().copied()).map(|position| &self.fields[position])
-    }
-}
-
-/// How likely a field is to be what a path or another body calls this record by.
-pub fn identifier_weight(name: &str, noun: &str) -> f64 {
-    match name {
-        "" | "id" | "name" | "number" | "login" | "username" | "slug" => 3.0,
-        "path" | "sha" | "ref" | "title" | "handle" | "symbol" => 1.0,
-        _ if is_identifier(name) => 2.0,
-        _ if !noun.is_empty() && name.strip_prefix(noun).is_some_and(|rest| rest.is_empty() || is_identifier(rest)) => {
-            4.0
-        }
-        _ if !noun.is_empty() && name.ends_with("name") => 0.3,
-        _ => 0.0,
     }
 }
 

@@ -4,12 +4,14 @@ use std::rc::Rc;
 
 use restest_plugin_api::{Question, Random, Suggestion, Value};
 
-use super::leads::{self, Lead};
+use super::Memory;
 use super::records::Record;
 use super::things::{Address, identifier_keys};
-use super::{Memory, Role};
 use crate::shape::Shape;
-use crate::words::{is_identifier, words};
+use restest_model::Role;
+use restest_model::is_identifier;
+use restest_model::leads::{self, Lead};
+use restest_text::words;
 
 const TRIES: usize = 4;
 const MOST_PLACES: usize = 2_000;
@@ -51,7 +53,7 @@ impl Memory {
     }
 
     fn leads_for(&self, operation: usize, question: &Question<'_>) -> Vec<Lead> {
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         let mut parts = words(question.name);
         let mut leads = vec![];
         if parts.iter().all(|word| is_identifier(word)) || question.name == "body" {
@@ -71,7 +73,7 @@ impl Memory {
                     leads.extend(
                         about.nouns.iter().map(|noun| Lead::noun(noun, parts.clone(), question.name == "body", 2.0)),
                     );
-                    let areas = about.chain.first().map(|kind| &self.resources.kinds[*kind]);
+                    let areas = about.chain.first().map(|kind| &self.model.kinds[*kind]);
                     leads.extend(
                         areas
                             .into_iter()
@@ -85,7 +87,7 @@ impl Memory {
         if !parts.is_empty() {
             leads.extend(leads::for_name(&parts, 1.0));
         }
-        let described = leads::described(question.description, &|noun| self.resources.knows(noun));
+        let described = leads::described(question.description, &|noun| self.model.knows(noun));
         let is_about_an_identifier = words(question.description.unwrap_or_default())
             .iter()
             .take(12)
@@ -111,7 +113,7 @@ impl Memory {
         if !leads.iter().any(|lead| self.records.has(&lead.pool)) {
             return None;
         }
-        let about = &self.resources.operations[operation];
+        let about = &self.model.operations[operation];
         let here = Address::of(&about.chain, question.chosen);
         let favour = |record: &Record| {
             if self.things.is_gone(&record.scope.parts, record.interaction) {
@@ -131,8 +133,8 @@ impl Memory {
             let is_shunned = identifier_keys(std::slice::from_ref(&lead.pool), value)
                 .any(|key| self.things.shunned.get(key).is_some());
             let noun = lead.pool.strip_prefix('.').map_or(&*lead.pool, |field| field.trim_end_matches("id")).to_owned();
-            let maker = self
-                .maker_of(Vec::from_iter((!self.resources.nested.contains(&noun)).then_some(noun)).as_slice(), value);
+            let maker =
+                self.maker_of(Vec::from_iter((!self.model.nested.contains(&noun)).then_some(noun)).as_slice(), value);
             (!is_shunned).then(|| {
                 Suggestion::new(shape.kind().coerce(value.clone())).seen_in(maker.unwrap_or(record.interaction))
             })

@@ -3,7 +3,7 @@
 use restest_plugin_api::{Location, Parameter, Value};
 use restest_wire::text_of;
 
-use super::bounded::{Recent, hash};
+use restest_ownership::{Recent, hash};
 
 const MOST_OF_A_KIND: usize = 32;
 /// The things that have worked with the most operations are never pushed out by new ones.
@@ -39,6 +39,10 @@ impl Address {
 
     pub fn key(&self) -> u64 {
         self.parts.last().map_or(0, |part| part.key)
+    }
+
+    pub fn values(&self) -> Vec<Value> {
+        self.parts.iter().map(|part| part.value.clone()).collect()
     }
 
     pub fn first(&self, count: usize) -> Self {

@@ -13,10 +13,12 @@ use restest_wire::place::{Place, Root};
 
 pub use apply::apply;
 
+use crate::build::Repair;
 use crate::build::{Builder, Order};
-use crate::freshen::{freshen, is_conflict};
+use crate::freshen::freshen;
 use crate::parts::Extent;
 use crate::sources::Recipe;
+use restest_model::is_conflict;
 
 const MOST_BASES: usize = 3;
 /// Some of a large operation's changes wait for a later, fresher base.
@@ -287,11 +289,13 @@ impl Mutator {
                 }
             }
         }
+        let kept =
+            Vec::from_iter(case.change.as_ref().map(|change| change.place.clone()).filter(|place| place != "body"));
         if self.states[operation].must_be_unique {
-            let kept = case.change.as_ref().map(|change| change.place.clone()).filter(|place| place != "body");
-            let freshened = freshen(&self.builder.shapes, declared, &mut case, kept.as_deref(), random);
-            case.change.as_mut()?.freshened.extend(freshened.into_iter().map(|(place, ..)| place));
+            let freshened = freshen(&self.builder.shapes, declared, &mut case, &kept, random);
+            case.change.as_mut()?.freshened.extend(freshened);
         }
+        self.builder.make_safe(operation, &mut case, Repair { kept: &kept, only_names: false }, random).ok()?;
         let sendable = restest_wire::path_of(&self.builder.api, declared, &case).is_ok();
         (sendable && self.builder.memory.borrow().objection(operation, &case, false).is_none()).then_some(case)
     }

@@ -1,8 +1,8 @@
 //! Changes to whether a place is there, and whether it holds anything.
 
 use restest_document::schema::Types;
-use restest_document::text::child;
 use restest_plugin_api::{Action, Edit, Intent, Location, Random, Value, json};
+use restest_text::child;
 
 use super::Site;
 

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use restest_document::MediaKind;
 use restest_document::schema::Types;
-use restest_document::text::child;
 use restest_plugin_api::{Action, Case, Edit, Intent, Location, Value};
+use restest_text::child;
 
 use crate::build::Builder;
 use crate::shape::{Field, Shape};

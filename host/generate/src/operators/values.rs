@@ -101,7 +101,7 @@ pub fn awkward(site: &Site<'_>, random: &mut dyn Random) -> Vec<Edit> {
         _ => 3,
     };
     let edit = |value: Value| {
-        let description = format!("the awkward value {}", restest_document::text::shortened(&value.to_string(), 24));
+        let description = format!("the awkward value {}", restest_text::shortened(&value.to_string(), 24));
         site.edit(Action::Set(value), Intent::Unknown, description)
     };
     let mut edits: Vec<Edit> = (0..count).map(|_| edit(awkward_value(site.shape, random))).collect();

@@ -2,8 +2,8 @@ use std::rc::Rc;
 
 use restest_plugin_api::{Question, Random, Suggestion, ValueProvider};
 
-use crate::Dictionary;
 use crate::shape::Shape;
+use restest_plan::Dictionary;
 
 /// One of the user's dictionaries.
 pub struct Listed(pub Rc<Dictionary>);

@@ -15,9 +15,9 @@ use restest_plugin_api::{Question, Random, Suggestion, ValueProvider};
 
 pub use awkward::awkward_value;
 
-use crate::Dictionary;
 use crate::memory::SharedMemory;
-use crate::plan::{Ask, Kind, Source, Strategy};
+use restest_plan::Dictionary;
+use restest_plan::{Ask, Kind, Source, Strategy};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trust {

@@ -20,9 +20,9 @@ impl Oracle for Inputs {
                 ),
             (Intent::RefusalExpected, 200..=299) => {
                 let kind = if change.harmless || change.keyword.as_deref() == Some("format") {
-                    LENIENT_INPUT
+                    &LENIENT_INPUT
                 } else {
-                    INVALID_ACCEPTED
+                    &INVALID_ACCEPTED
                 };
                 let broken = change.keyword.as_deref().unwrap_or(&change.operator);
                 kind.finding(format!("answered {status} though `{place}` was {what}"), format!("{place} {broken}"))

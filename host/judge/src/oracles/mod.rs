@@ -5,7 +5,7 @@ mod http;
 mod inputs;
 mod no_reply;
 mod schema;
-mod series;
+
 mod server_errors;
 mod traces;
 
@@ -14,17 +14,18 @@ use std::sync::Arc;
 use restest_document::Api;
 use restest_plugin_api::{Finding, Oracle, Unjudged};
 
+pub use server_errors::ServerErrors;
+
 type Verdict = Result<Vec<Finding>, Unjudged>;
 
 pub fn built_in(api: &Arc<Api>) -> Vec<Box<dyn Oracle + Send>> {
     vec![
-        Box::new(server_errors::ServerErrors::default()),
+        Box::new(ServerErrors),
         Box::new(no_reply::NoReply::default()),
         Box::new(inputs::Inputs),
         Box::new(declared::Declared(api.clone())),
         Box::new(schema::ReplySchema(api.clone())),
         Box::new(http::HttpSemantics(api.clone())),
         Box::new(traces::StackTraces),
-        Box::new(series::SeriesOracle::new(api.clone())),
     ]
 }

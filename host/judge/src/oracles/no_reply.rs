@@ -5,11 +5,16 @@ use crate::kinds::NO_REPLY;
 
 /// How long before a lost connection the API must have been heard from.
 const RECENT_SECONDS: f64 = 5.0;
+/// A request that the run's end cuts off is a hang too, if it had this long. A run of ten seconds gives its first
+/// requests that, with the two seconds that it waits after its budget.
+const LONG_ENOUGH_SECONDS: f64 = 10.0;
 
 /// A request that hangs or loses its connection while the API answers others.
 #[derive(Default)]
 pub struct NoReply {
     last_reply: Option<f64>,
+    /// The longest that each slow operation has taken to answer.
+    slowest: foldhash::HashMap<std::sync::Arc<str>, f64>,
 }
 
 impl Oracle for NoReply {
@@ -19,7 +24,15 @@ impl Oracle for NoReply {
         let was_up = self.last_reply.is_some_and(|heard| heard > sent_at - RECENT_SECONDS);
         let stayed_up = self.last_reply.is_some_and(|heard| heard > sent_at.midpoint(done_at));
         let why = interaction.failure.as_deref().unwrap_or_default();
+        let waited = done_at - sent_at;
+        let is_overdue =
+            || waited >= LONG_ENOUGH_SECONDS.max(2.0 * self.slowest.get(&interaction.case.operation).unwrap_or(&0.0));
         Ok(match interaction.failure_kind {
+            Some(FailureKind::Abandoned) if stayed_up && is_overdue() => {
+                let message =
+                    format!("no reply in the {waited:.0} s until the run ended, while other requests were answered");
+                vec![NO_REPLY.finding(message, "timeout")]
+            }
             Some(FailureKind::Timeout) if stayed_up => {
                 vec![NO_REPLY.finding(format!("{why}, while other requests were answered"), "timeout")]
             }
@@ -29,6 +42,10 @@ impl Oracle for NoReply {
             Some(_) => vec![],
             None => {
                 self.last_reply = Some(done_at);
+                if waited > LONG_ENOUGH_SECONDS / 2.0 {
+                    let slowest = self.slowest.entry(interaction.case.operation.clone()).or_default();
+                    *slowest = slowest.max(waited);
+                }
                 vec![]
             }
         })

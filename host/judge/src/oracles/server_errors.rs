@@ -1,15 +1,12 @@
-use std::sync::Arc;
-
-use foldhash::HashMap;
-use restest_document::text::shortened;
+use restest_model::messages::{masked, message_of};
 use restest_plugin_api::{Interaction, Oracle};
+use restest_text::shortened;
 
 use super::Verdict;
-use crate::causes::{Causes, message_of};
+
 use crate::kinds::{NOT_IMPLEMENTED, OTHER_SERVER_ERROR, SERVER_ERROR};
 
-#[derive(Default)]
-pub struct ServerErrors(HashMap<(Arc<str>, u16), Causes>);
+pub struct ServerErrors;
 
 impl Oracle for ServerErrors {
     fn judge(&mut self, interaction: &Interaction) -> Verdict {
@@ -18,14 +15,13 @@ impl Oracle for ServerErrors {
             return Ok(vec![]);
         };
         let kind = match response.status {
-            500 => SERVER_ERROR,
+            500 => &SERVER_ERROR,
             501 => return Ok(vec![NOT_IMPLEMENTED.finding("answered 501, though the document has the operation", "")]),
             503 if response.header("retry-after").is_some() => return Ok(vec![]),
-            _ => OTHER_SERVER_ERROR,
+            _ => &OTHER_SERVER_ERROR,
         };
         let (status, message) = (response.status, message_of(interaction));
-        let cause =
-            self.0.entry((interaction.case.operation.clone(), status)).or_default().of(&message, &interaction.case);
+        let cause = masked(&message, &interaction.case);
         let said = if message.is_empty() { String::new() } else { format!(": {}", shortened(&message, 240)) };
         Ok(vec![kind.finding(format!("answered {status}{said}"), format!("{status} {cause}"))])
     }

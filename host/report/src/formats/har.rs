@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use restest_plugin_api::{Content, Event, Interaction, Listener};
 use serde_json::{Value, json};
 
-use crate::Report;
+use crate::model::Report;
 
 /// Browsers and most other readers hold the whole file as one string.
 const MOST_BYTES: usize = 256 << 20;

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use restest_judge::Fault;
 use serde_json::{Value, json};
 
-use super::account;
-use crate::{Report, plain};
+use super::common::{self, account};
+use crate::model::{Fault, Report};
+use crate::text::plain;
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -27,7 +27,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let rule = |fault: &&Fault| {
         json!({
             "id": fault.kind,
-            "shortDescription": {"text": restest_judge::meaning_of(&fault.kind)},
+            "shortDescription": {"text": report.kind(&fault.kind).meaning},
             "defaultConfiguration": {"level": fault.severity.as_str()},
         })
     };
@@ -56,7 +56,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "invocations": [{"executionSuccessful": report.exit_code <= 1, "exitCode": report.exit_code}],
         "results": report.findings.iter().map(result).collect::<Value>(),
     });
-    super::json(
+    common::json(
         out,
         &json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}),
     )

@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use restest_judge::Fault;
 use serde_json::{Value, json};
 
-use crate::{OperationSummary, Report};
+use crate::model::{Fault, OperationSummary, Report};
 
 fn endpoint(operation: &str) -> String {
     operation.replacen(' ', ":", 1)
@@ -26,7 +25,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let case = |fault: &Fault| json!({"id": fault.id, "filePath": "report.json", "name": format!("{} {}", fault.kind, fault.operation)});
     let whole_run = json!({"id": "run", "filePath": "report.json", "name": "every request of the run"});
     let findings = &report.findings;
-    super::json(
+    super::common::json(
         out,
         &json!({
             "schemaVersion": "0.8.0",

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use restest_document::Api;
-use restest_document::text::shortened;
-use restest_generate::plan::Plan;
 use restest_generate::{Generator, Lane, Setup, Stream};
 use restest_loader::{Failure, Plugin, State};
+use restest_plan::Plan;
 use restest_plugin_api::protocol::{Asked, Changes, Findings, Suggestions};
 use restest_plugin_api::{Case, Content, Event, Interaction, Response, Value, json};
+use restest_text::shortened;
 use restest_wire::place::{Place, Root};
 
 use crate::console;
@@ -33,8 +33,8 @@ pub fn test(plugin: &Arc<Plugin>, api: &Arc<Api>) -> Exit {
             .is_none_or(|names| names.iter().any(|name| **name == *api.operations[*position].name))
     };
     let plan = Plan::read(&Plan::default_file(), &[]).expect("a test reads the default plan");
-    let allowed = (0..api.operations.len()).filter(is_wanted).take(MOST_ASKED).collect();
-    let mut generator = Generator::new(Setup::bare(api.clone(), &plan, 1, allowed));
+    let allowed: Vec<usize> = (0..api.operations.len()).filter(is_wanted).take(MOST_ASKED).collect();
+    let mut generator = Generator::new(Setup::bare(api.clone(), &plan, &allowed));
     let draws = generator.testable.clone().into_iter().flat_map(|operation| (0..3).map(move |draw| (operation, draw)));
     let cases: Vec<Case> = draws
         .filter_map(|(operation, draw)| {

@@ -5,17 +5,17 @@ mod scaffold;
 
 use std::path::Path;
 
-use restest_document::text::{Parsed, RepeatedKeys};
 use restest_plugin_api::protocol;
+use restest_text::{Parsed, RepeatedKeys};
 use serde_json::json;
 
-use super::USUAL_BUDGET;
+use crate::config::Config;
 use crate::document::Document;
 use crate::exit::{Exit, Refusal};
 use crate::options::{OnePlugin, PluginCommand};
-use crate::plugins::Plugins;
+use crate::plugins::{Plugins, Wanted};
 use crate::process::Process;
-use crate::settings::Settings;
+
 use crate::{console, files};
 
 pub fn execute(command: PluginCommand, process: &Process) -> Result<Exit, Refusal> {
@@ -24,14 +24,7 @@ pub fn execute(command: PluginCommand, process: &Process) -> Result<Exit, Refusa
         PluginCommand::Inspect(given) => inspect(&load(given, &*demo_api()?, process)?.all[0]),
         PluginCommand::Test { plugin, document } => {
             let read = |named: String| {
-                Document::read(
-                    &named,
-                    &Default::default(),
-                    &Settings::read(&Default::default(), &[])?,
-                    USUAL_BUDGET,
-                    process,
-                )
-                .map(|document| document.api)
+                Document::read(&named, &Config::new(Default::default(), &[])?, process).map(|document| document.api)
             };
             let api = document.map_or_else(demo_api, read)?;
             return Ok(conformance::test(&load(plugin, &api, process)?.all[0], &api));
@@ -52,7 +45,7 @@ fn load(mut given: OnePlugin, api: &restest_document::Api, process: &Process) ->
     if given.plugins.plugin.len() + given.plugins.plugin_cmd.len() != 1 {
         return Err("name one plugin: a file, or a program with --plugin-cmd".into());
     }
-    Plugins::load(&given.plugins, api, 1, &Default::default(), process)
+    Plugins::load(&Wanted::new(&given.plugins)?, api, 1, &Default::default(), process)
 }
 
 fn inspect(plugin: &restest_loader::Plugin) {

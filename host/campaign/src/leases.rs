@@ -1,0 +1,131 @@
+//! Keeps other requests off what an attempt is looking at, and notices those that get in all the same.
+
+use std::collections::VecDeque;
+
+use restest_checks::{Scope, Untried};
+use restest_model::{identity_in, location_path};
+use restest_plugin_api::{Interaction, Request};
+use restest_wire::text_of;
+
+pub const DISTURBED: Untried = Untried::because("another request got in the way");
+const MOST_WRITES: usize = 64;
+
+struct Lease {
+    holder: u64,
+    path: String,
+    is_disturbed: bool,
+}
+
+#[derive(Default)]
+pub struct Leases {
+    held: Vec<Lease>,
+    /// The attempt that has the API to itself.
+    pub sole: Option<u64>,
+    /// The path of each recent deletion, and when it finished: one may overtake the reply to a creation.
+    deletions: VecDeque<(String, f64)>,
+}
+
+fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn is_write(request: &Request) -> bool {
+    !matches!(request.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+}
+
+impl Lease {
+    fn is_touched_by(&self, method: &str, path: &str) -> bool {
+        is_within(path, &self.path) || (method == "DELETE" && is_within(&self.path, path))
+    }
+
+    /// The id of a thing that the attempt deleted may be given to another.
+    fn is_taken_by(&self, creation: &Interaction) -> bool {
+        let Some((collection, id)) = self.path.rsplit_once('/') else { return false };
+        creation.accepted()
+            && creation.request.path().trim_end_matches('/') == collection
+            && (location_path(creation).is_some_and(|path| path.trim_end_matches('/') == self.path)
+                || identity_in(&[], creation).is_some_and(|made| text_of(&made.value) == id))
+    }
+}
+
+impl Leases {
+    /// An attempt has one path at a time. `since` is when the thing there may have come to be.
+    pub fn reserve(&mut self, holder: u64, scope: Scope, since: f64) {
+        self.release(holder);
+        match scope {
+            Scope::Everything => self.sole = Some(holder),
+            Scope::Path(path) => {
+                let is_disturbed = self.deletions.iter().any(|(deleted, at)| *at >= since && is_within(&path, deleted));
+                self.held.push(Lease { holder, path, is_disturbed });
+            }
+        }
+    }
+
+    pub fn release(&mut self, holder: u64) {
+        self.held.retain(|lease| lease.holder != holder);
+        self.sole.take_if(|sole| *sole == holder);
+    }
+
+    /// Whether an ordinary request must be dropped. Deleting a parent is let through, since some attempt is nearly
+    /// always beneath it; that attempt is then void.
+    pub fn blocks(&self, request: &Request) -> bool {
+        let path = request.path();
+        is_write(request) && self.held.iter().any(|lease| is_within(path, &lease.path))
+    }
+
+    pub fn hear(&mut self, interaction: &Interaction, sender: Option<u64>) {
+        let request = &interaction.request;
+        // Even a write that failed may have been applied.
+        if !is_write(request) || matches!(interaction.status(), Some(401 | 403 | 404 | 405 | 409)) {
+            return;
+        }
+        let path = request.path();
+        for lease in self.held.iter_mut().filter(|lease| Some(lease.holder) != sender) {
+            lease.is_disturbed |= lease.is_touched_by(&request.method, path) || lease.is_taken_by(interaction);
+        }
+        if request.method == "DELETE" {
+            self.deletions.truncate(MOST_WRITES - 1);
+            self.deletions.push_front((path.into(), interaction.done_at));
+        }
+    }
+
+    /// Ends the lease if it has been broken.
+    pub fn was_disturbed(&mut self, holder: u64) -> bool {
+        self.held.extract_if(.., |lease| lease.holder == holder && lease.is_disturbed).count() > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use restest_plugin_api::{Content, Response};
+
+    use super::*;
+
+    #[test]
+    fn a_write_that_may_reach_the_subject_is_blocked_or_voids_the_attempt() {
+        let table = [
+            ("PATCH", "/shops/1/pets/7", 200, "{}", true, true),
+            ("POST", "/shops/1/pets/7/toys", 500, "{}", true, true),
+            ("PATCH", "/shops/1/pets/7", 403, "{}", true, false),
+            ("GET", "/shops/1/pets/7", 200, "{}", false, false),
+            ("PATCH", "/shops/1/pets/70", 200, "{}", false, false),
+            ("PATCH", "/shops/1", 200, "{}", false, false),
+            ("DELETE", "/shops/1", 204, "", false, true),
+            ("POST", "/shops/1/pets", 201, r#"{"id": 7}"#, false, true),
+            ("POST", "/shops/1/pets", 201, r#"{"id": 8}"#, false, false),
+        ];
+        for (method, path, status, reply, is_blocked, disturbs) in table {
+            let mut leases = Leases::default();
+            leases.reserve(1, Scope::Path("/shops/1/pets/7".into()), 0.0);
+            let mut other = Interaction::default();
+            other.request.method = method.into();
+            other.request.url = path.into();
+            other.response = Some(Response::new(status, vec![], Content::new(reply)));
+            leases.hear(&other, Some(1));
+            assert!(!leases.was_disturbed(1));
+            assert_eq!(leases.blocks(&other.request), is_blocked, "{method} {path}");
+            leases.hear(&other, None);
+            assert_eq!(leases.was_disturbed(1), disturbs, "{method} {path} {status}");
+        }
+    }
+}

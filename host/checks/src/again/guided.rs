@@ -1,0 +1,180 @@
+//! Runs a check again on new things, with the values that showed its finding: each call takes the saved step of its
+//! role as its basis.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use restest_model::{Inquiry, Model, Ruling, Standing};
+use restest_plugin_api::{Case, Interaction, Trial};
+
+use super::infer::with_bindings;
+use super::stage::{Stage, Unbound};
+use crate::call::{Basis, Call, Caller, Fill, Pinned};
+use crate::check::{Check, Target};
+use crate::checks::CHECKS;
+use crate::lab::{Lab, Reply, Scope, Untried};
+
+pub struct Rerun {
+    pub is_shown: bool,
+    pub leans: bool,
+    /// Its steps.
+    pub sent: Vec<Arc<Interaction>>,
+}
+
+struct Guided<'a> {
+    inner: &'a dyn Lab,
+    inquiry: &'a Inquiry,
+    /// The saved steps of the check itself.
+    script: Vec<Arc<Interaction>>,
+    next: Cell<usize>,
+    /// Taken out while it is in use.
+    stage: Cell<Option<Stage<'a>>>,
+    leans: Cell<bool>,
+    /// Whether the finding showed, once its rule has been put to the test with nothing saved left to try.
+    outcome: Cell<Option<bool>>,
+    sent: RefCell<Vec<Arc<Interaction>>>,
+}
+
+/// The check whose kind a finding has.
+pub fn check_of(inquiry: &Inquiry) -> Option<&'static dyn Check> {
+    CHECKS.iter().copied().find(|check| check.about().kinds.iter().any(|kind| kind.name == inquiry.kind))
+}
+
+pub async fn run(lab: &dyn Lab, inquiry: &Inquiry) -> Result<Rerun, Untried> {
+    const UNKNOWN: Untried = Untried::because("its steps are not those of a check");
+    let check = check_of(inquiry).ok_or(UNKNOWN)?;
+    let steps = match inquiry.standing {
+        Standing::Alone => inquiry.steps.clone(),
+        _ => with_bindings(lab.model(), &inquiry.steps),
+    };
+    let (script, parents): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.case.series.is_some());
+    let mut stage = Stage::new(lab, Unbound::Make);
+    let target = Target { operation: stage.position(&script.first().ok_or(UNKNOWN)?.case)? };
+    for parent in &parents {
+        // What can't be made this way is made in another.
+        stage.repeat(parent).await.ok();
+    }
+    let guided = Guided {
+        inner: lab,
+        inquiry,
+        script,
+        next: Cell::new(0),
+        stage: Cell::new(Some(stage)),
+        leans: Cell::new(false),
+        outcome: Cell::new(None),
+        sent: RefCell::default(),
+    };
+    let ending = check.run(target, &guided).await;
+    match (guided.outcome.get(), ending) {
+        (Some(is_shown), _) => Ok(Rerun { is_shown, leans: guided.leans.get(), sent: guided.sent.take() }),
+        (None, Err(untried)) if untried != Untried::NOT_SAVED => Err(untried),
+        (None, _) => Err(Untried::because("its steps no longer lead to what it was about")),
+    }
+}
+
+fn role_of(step: &Interaction) -> &str {
+    step.case.series.as_ref().map_or("", |mark| &mark.role)
+}
+
+impl Guided<'_> {
+    /// Whether the steps from here on only follow up on a fault: a second look after a pause, or at another address.
+    fn is_over_at(&self, position: usize) -> bool {
+        let follows_up = |step: &Arc<Interaction>| {
+            step.case.address.is_some() || step.case.series.as_ref().is_some_and(|mark| mark.pause_seconds > 0)
+        };
+        self.script.iter().skip(position).all(follows_up)
+    }
+
+    async fn guide(&self, stage: &mut Stage<'_>, mut call: Call) -> Result<(u64, Call), Untried> {
+        let skipped = self.script[self.next.get()..].iter().position(|step| role_of(step) == call.role);
+        let position = self.next.get() + skipped.ok_or(Untried::NOT_SAVED)?;
+        let saved = &self.script[position];
+        self.next.set(position + 1);
+        if let (Caller::Named(_), Some(user)) = (&call.caller, &saved.case.user) {
+            call.caller = Caller::Named(user.clone());
+        }
+        if matches!(call.basis, Basis::New(_)) {
+            // The saved step may be of another operation about the same subject, whose gaps have other names.
+            let api = &self.inner.model().api;
+            let gaps = |operation: usize| api.operations[operation].parameters.iter().map(|gap| &gap.place);
+            let operation = stage.position(&saved.case)?;
+            for pin in &mut call.pins {
+                let same = gaps(call.operation).zip(gaps(operation)).find(|(asked, _)| **asked == pin.place);
+                if let Some((_, place)) = same.filter(|_| matches!(pin.value, Pinned::From(..))) {
+                    pin.place.clone_from(place);
+                }
+            }
+            let prepared = stage.prepare(&saved.case, std::mem::take(&mut call.pins)).await?;
+            self.leans.set(self.leans.get() || prepared.leans && position > 0);
+            call = Call { operation, basis: prepared.call.basis, pins: prepared.call.pins, ..call };
+        }
+        let mut trial = Trial::of(&self.inquiry.id);
+        let is_preparation = |id: &u64| stage.sent.iter().any(|step| step.id == *id && step.case.series.is_none());
+        trial.after = stage.needed_by(&call.pins).into_iter().filter(is_preparation).collect();
+        trial.alone = !self.leans.get();
+        trial.guess = !self.is_over_at(position + 1);
+        call.trial = Some(trial);
+        Ok((saved.id, call))
+    }
+
+    async fn send_guided(&self, stage: &mut Stage<'_>, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
+        let (mut saved_ids, mut guided) = (vec![], vec![]);
+        for call in calls {
+            let (saved, call) = self.guide(stage, call).await?;
+            saved_ids.push(saved);
+            guided.push(call);
+        }
+        let replies = self.inner.send_all(guided).await?;
+        for (saved, reply) in saved_ids.into_iter().zip(&replies) {
+            stage.note(Some(saved), &reply.interaction);
+            stage.essential.push(reply.interaction.id);
+            self.sent.borrow_mut().push(reply.interaction.clone());
+        }
+        Ok(replies)
+    }
+}
+
+#[async_trait(?Send)]
+impl Lab for Guided<'_> {
+    fn model(&self) -> &Model {
+        self.inner.model()
+    }
+
+    fn other_users(&self) -> &[String] {
+        self.inner.other_users()
+    }
+
+    async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
+        let mut stage = self.stage.take().ok_or(Untried::because("two of its steps overlap"))?;
+        let replies = self.send_guided(&mut stage, calls).await;
+        self.stage.set(Some(stage));
+        replies
+    }
+
+    fn draft(&self, operation: usize, fill: Fill) -> Result<Case, Untried> {
+        self.inner.draft(operation, fill)
+    }
+
+    async fn reserve(&self, scope: Scope) {
+        self.inner.reserve(scope).await;
+    }
+
+    async fn wait(&self, seconds: f64) {
+        self.inner.wait(seconds).await;
+    }
+
+    fn draw(&self, below: usize) -> usize {
+        self.inner.draw(below)
+    }
+
+    fn tell(&self, ruling: Ruling) {
+        let is_about_it = ruling.kind.name == self.inquiry.kind && *ruling.operation == self.inquiry.operation;
+        if ruling.shows(&self.inquiry.id) {
+            self.outcome.set(Some(true));
+        } else if is_about_it && self.is_over_at(self.next.get()) && self.outcome.get().is_none() {
+            self.outcome.set(Some(false));
+        }
+        self.inner.tell(ruling);
+    }
+}

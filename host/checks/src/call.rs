@@ -1,0 +1,105 @@
+//! A request as a check asks for it: an operation, a user, and only the values that matter to the check.
+
+use std::sync::Arc;
+
+use restest_plugin_api::{Binding, Case, Interaction, Trial, Value};
+
+/// How the places that a call leaves open are filled.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fill {
+    /// The request that is likeliest to work.
+    Plain,
+    /// Like one that has been accepted, with new names.
+    Proven,
+    Least,
+    Usual,
+    Generous,
+    /// The plain request, and the optional parameter at this position.
+    With(usize),
+    /// Generous, with one value in the body that breaks the document.
+    Broken,
+}
+
+#[derive(Clone)]
+pub enum Basis {
+    New(Fill),
+    /// The same values as a step of this attempt.
+    Again(Arc<Interaction>),
+    /// A case from before, with new values for those that must be unique.
+    Renewed(Box<Case>),
+    /// A case from before, as it was.
+    Exactly(Box<Case>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Caller {
+    /// The run's own user or, for a case from before, whoever sent it then.
+    #[default]
+    Usual,
+    Named(String),
+    Anonymous,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pinned {
+    Literal(Value),
+    /// A value that nothing can have had before.
+    Marker,
+    /// What the step with this id has at a runtime expression.
+    From(u64, String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pin {
+    /// Written as in a dictionary. Empty for the whole address.
+    pub place: String,
+    /// Inside that parameter or body. Without it, `[]` means the first element.
+    pub pointer: Option<String>,
+    pub value: Pinned,
+}
+
+impl Pin {
+    pub fn new(place: impl Into<String>, value: Pinned) -> Self {
+        Self { place: place.into(), pointer: None, value }
+    }
+
+    /// The same binding, to another step.
+    pub fn like(binding: &Binding, step: u64) -> Self {
+        let value = Pinned::From(step, binding.from.clone());
+        Self { place: binding.place.clone(), pointer: Some(binding.pointer.clone()), value }
+    }
+}
+
+#[derive(Clone)]
+pub struct Call {
+    pub operation: usize,
+    /// What the step is for. An attempt that is repeated or rechecked finds its steps by this. A call with no role is
+    /// no step of a check: it prepares one, or repeats an oracle's finding.
+    pub role: &'static str,
+    pub basis: Basis,
+    pub caller: Caller,
+    pub pins: Vec<Pin>,
+    /// It updates a thing without giving it another identifier.
+    pub keeps_identity: bool,
+    pub trial: Option<Trial>,
+    /// It is only a smaller form of what has been confirmed.
+    pub is_shrunk: bool,
+}
+
+impl Call {
+    pub fn new(operation: usize, role: &'static str, basis: Basis) -> Self {
+        let caller = Caller::Usual;
+        Self { operation, role, basis, caller, pins: vec![], keeps_identity: false, trial: None, is_shrunk: false }
+    }
+
+    #[must_use]
+    pub fn by(self, caller: Caller) -> Self {
+        Self { caller, ..self }
+    }
+
+    #[must_use]
+    pub fn pinned(mut self, pins: impl IntoIterator<Item = Pin>) -> Self {
+        self.pins.extend(pins);
+        self
+    }
+}

@@ -1,0 +1,113 @@
+use async_trait::async_trait;
+use restest_model::{FaultKind, Model, location_path};
+use restest_plugin_api::{HIDDEN, Interaction, Severity};
+
+use crate::call::{Fill, Pin, Pinned};
+use crate::check::{About, Check, Target, creations};
+use crate::compare::{Difference, not_read_back};
+use crate::lab::{Lab, Untried};
+use crate::subject::{Subject, decided};
+
+/// How long a new thing may take to appear.
+const SECONDS_TO_SETTLE: f64 = 2.0;
+
+static CREATED_NOT_FOUND: FaultKind = FaultKind {
+    name: "created-not-found",
+    code: 122,
+    severity: Severity::Error,
+    holds: 1,
+    meaning: "A thing that was just created is not found, even two seconds later.",
+    advice: "Commit the creation before answering, or answer 202.",
+};
+static WRITE_NOT_READ_BACK: FaultKind = FaultKind {
+    name: "write-not-read-back",
+    code: 924,
+    severity: Severity::Warning,
+    holds: 2,
+    meaning: "A written value came back different; space, letter case and the spelling of a number or instant aside.",
+    advice: "Store the value or refuse it, or mark the member `readOnly`.",
+};
+static BROKEN_LOCATION: FaultKind = FaultKind {
+    name: "broken-location",
+    code: 120,
+    severity: Severity::Warning,
+    holds: 1,
+    meaning: "A 201's `Location` gives 404, though the thing reads by its id.",
+    advice: "Build the header from the route that reads the thing.",
+};
+static ABOUT: About = About {
+    name: "readBack",
+    steps: "Read it, by its id and at its `Location`; update it; read it again",
+    kinds: &[&CREATED_NOT_FOUND, &WRITE_NOT_READ_BACK, &BROKEN_LOCATION],
+    turns: 6,
+    needs_other_user: false,
+};
+
+pub struct ReadBack;
+
+#[async_trait(?Send)]
+impl Check for ReadBack {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+
+    fn targets(&self, model: &Model) -> Vec<Target> {
+        creations(model, |family| family.read.is_some())
+    }
+
+    async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
+        let subject = Subject::create(lab, on, Fill::Usual).await?;
+        let creation = &subject.creation;
+        let mut read = subject.look().await?;
+        if read.status() == Some(404) && subject.is_sure {
+            lab.wait(SECONDS_TO_SETTLE).await;
+            read = lab.send(subject.reading("reread")?).await?;
+            if read.status() == Some(404) {
+                let message =
+                    format!("what it created is not found by {}, even two seconds later", read.case.operation);
+                lab.rule(&CREATED_NOT_FOUND, creation, [CREATED_NOT_FOUND.finding(message, "")]);
+                return Ok(());
+            }
+        }
+        if !read.accepted() {
+            return Err(Untried::step_failed(&read));
+        }
+        lab.rule(&CREATED_NOT_FOUND, creation, []);
+        compare(lab, creation, &read);
+        match follow_location(lab, &subject, &read).await {
+            Err(untried) if untried != Untried::NOT_SAVED => return Err(untried),
+            _ => {}
+        }
+        let Some(update) = subject.family.update() else { return Ok(()) };
+        let write = lab.need(subject.update(update, "update", Fill::Generous)).await?;
+        compare(lab, &write, &*subject.read().await?);
+        Ok(())
+    }
+}
+
+fn compare(lab: &dyn Lab, write: &Interaction, read: &Interaction) {
+    let finding = |Difference { place, before, after }| {
+        WRITE_NOT_READ_BACK.finding(format!("`{place}` was written as {before} and reads back as {after}"), place)
+    };
+    if read.json().is_some() {
+        lab.rule(&WRITE_NOT_READ_BACK, write, not_read_back(&lab.model().api, write, read).into_iter().map(finding));
+    }
+}
+
+async fn follow_location(lab: &dyn Lab, subject: &Subject<'_>, read: &Interaction) -> Result<(), Untried> {
+    let creation = &subject.creation;
+    let address = location_path(creation).filter(|_| creation.status() == Some(201));
+    if address.is_some_and(|address| address.contains(HIDDEN)) {
+        return Ok(());
+    }
+    let mut is_broken = false;
+    if address.is_some_and(|address| address != read.request.path()) {
+        let pin = Pin::new("", Pinned::From(creation.id, "$response.header.location".into()));
+        let located = lab.send(subject.reading("location")?.pinned([pin])).await?;
+        decided(&located)?;
+        is_broken = located.status() == Some(404);
+    }
+    let message = "its Location header gives 404, though the thing reads by its id";
+    lab.rule(&BROKEN_LOCATION, creation, is_broken.then(|| BROKEN_LOCATION.finding(message, "")));
+    Ok(())
+}

@@ -1,0 +1,63 @@
+use async_trait::async_trait;
+use restest_model::{FaultKind, Model};
+use restest_plugin_api::Severity;
+
+use crate::call::Fill;
+use crate::check::{About, Check, Target, creations};
+use crate::lab::{Lab, Untried};
+use crate::subject::{LACKING, Subject, decided, is_gone};
+
+static WRITE_UNDER_DELETED: FaultKind = FaultKind {
+    name: "write-under-deleted",
+    code: 922,
+    severity: Severity::Warning,
+    holds: 2,
+    meaning: "A write to or beneath a deleted thing was accepted.",
+    advice: "Look the thing up before writing, and answer 404.",
+};
+static ABOUT: About = About {
+    name: "writeUnderDeleted",
+    steps: "Delete, see that it is gone, then add or change something under it",
+    kinds: &[&WRITE_UNDER_DELETED],
+    turns: 2,
+    needs_other_user: false,
+};
+
+pub struct WriteUnderDeleted;
+
+#[async_trait(?Send)]
+impl Check for WriteUnderDeleted {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+
+    fn targets(&self, model: &Model) -> Vec<Target> {
+        creations(model, |family| {
+            let has_a_write = family.patch.is_some() || !family.writes_beneath.is_empty();
+            family.read.is_some() && family.delete.is_some() && has_a_write
+        })
+    }
+
+    async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
+        let subject = Subject::create(lab, on, Fill::Least).await?;
+        // PUT to the subject's own address is left out: it may rightly create it again.
+        let writes: Vec<usize> = subject.family.writes_beneath.iter().copied().chain(subject.family.patch).collect();
+        let operation = lab.pick(&writes).ok_or(LACKING)?;
+        subject.read().await?;
+        lab.need(subject.deletion("delete")?).await?;
+        let gone = subject.look().await?;
+        if !is_gone(&gone) {
+            return Err(Untried::because("the thing can still be read after its deletion"));
+        }
+        let write = lab.send(subject.call(operation, "write", Fill::Least)).await?;
+        decided(&write)?;
+        // RFC 5789 lets a PATCH create its target.
+        let creates_again = write.status() == Some(201)
+            && write.request.method == "PATCH"
+            && write.request.path() == gone.request.path();
+        let message = format!("answered {} for a thing that was deleted", write.status().unwrap_or_default());
+        let finding = (write.accepted() && !creates_again).then(|| WRITE_UNDER_DELETED.finding(message, ""));
+        lab.rule(&WRITE_UNDER_DELETED, &write, finding);
+        Ok(())
+    }
+}

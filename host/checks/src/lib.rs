@@ -1,0 +1,15 @@
+//! Whatever sends requests and judges the replies: the checks, and the confirming, shrinking and replaying of
+//! findings. Internal to restest. All of it works through a [`Lab`], and knows no generator, engine or ledger.
+
+pub mod again;
+mod call;
+mod check;
+mod checks;
+mod compare;
+mod lab;
+mod subject;
+
+pub use call::{Basis, Call, Caller, Fill, Pin, Pinned};
+pub use check::{About, Check, Target};
+pub use checks::{CHECKS, check_named, fault_kinds};
+pub use lab::{Lab, Reply, Scope, Untried};

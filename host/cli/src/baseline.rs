@@ -1,0 +1,72 @@
+//! What earlier reports say is known already.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use restest_report::{Fault, OperationSummary, Report};
+
+use crate::earlier::REPORT;
+use crate::exit::Refusal;
+use crate::files;
+
+/// Fewer failures than this don't show that an operation only fails.
+const FAILURES_TO_BELIEVE: u64 = 3;
+
+#[derive(Default)]
+pub struct Baseline {
+    pub ids: HashSet<String>,
+    /// The operations that had a 2xx.
+    worked: HashSet<String>,
+    files: Vec<PathBuf>,
+}
+
+/// Whether the requests that were meant to work mostly crashed or got no reply, and none was accepted.
+fn only_fails(operation: &OperationSummary) -> bool {
+    let answered: u64 = operation.replies.values().sum();
+    let crashed: u64 =
+        operation.replies.iter().filter(|(status, _)| status.starts_with('5')).map(|(_, count)| count).sum();
+    let is_blocked_by_failing =
+        operation.blocker.as_ref().is_some_and(|blocker| blocker.status.is_none_or(|status| status >= 500));
+    let failures = crashed + operation.requests - answered;
+    is_blocked_by_failing && (failures >= FAILURES_TO_BELIEVE || failures == operation.requests)
+}
+
+impl Baseline {
+    pub fn read(paths: &[PathBuf]) -> Result<Self, Refusal> {
+        let mut baseline = Self::default();
+        for path in paths {
+            let path = if path.is_dir() { path.join(REPORT) } else { path.clone() };
+            let file = files::parsed(&path).map_err(|problem| format!("--baseline {problem}"))?;
+            let findings = file.value["findings"].as_array();
+            let ids: Option<Vec<_>> =
+                findings.and_then(|all| all.iter().map(|one| one["id"].as_str().map(String::from)).collect());
+            let advice =
+                || format!("--baseline {} has no `findings` with ids; give the {REPORT} of an earlier run", file.name);
+            baseline.ids.extend(ids.ok_or_else(advice)?);
+            let operations = file.value["operations"].as_array().into_iter().flatten();
+            let reached = operations.filter(|operation| operation["firstSuccessSeconds"].is_number());
+            baseline.worked.extend(reached.filter_map(|operation| operation["operation"].as_str().map(String::from)));
+            baseline.files.extend(path.canonicalize());
+        }
+        Ok(baseline)
+    }
+
+    pub fn is_in(&self, folder: &Path) -> bool {
+        folder.join(REPORT).canonicalize().is_ok_and(|report| self.files.contains(&report))
+    }
+
+    /// Marks the findings that it has. An old crash is no excuse for an operation that used to work and now can't.
+    pub fn apply(&self, report: &mut Report) {
+        let broken = report.operations.iter().filter(|one| self.worked.contains(&one.operation) && only_fails(one));
+        let broken: HashSet<&str> = broken.map(|one| one.operation.as_str()).collect();
+        let is_crash =
+            |fault: &Fault| fault.steps.last().is_some_and(|last| last.status().is_none_or(|status| status >= 500));
+        for fault in &mut report.findings {
+            fault.known |= self.ids.contains(&fault.id);
+            if fault.known && is_crash(fault) && broken.contains(fault.operation.as_str()) {
+                fault.known = false;
+                fault.message = format!("worked in the baseline, and now only fails: {}", fault.message);
+            }
+        }
+    }
+}

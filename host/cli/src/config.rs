@@ -1,0 +1,117 @@
+//! Flags, the environment and the files that they name, as one typed and checked value. Nothing past this point sees
+//! the command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use restest_engine::Transport;
+use restest_generate::Shard;
+use restest_plan::Plan;
+use restest_report::Setting;
+use restest_text::Parsed;
+
+use crate::access::Access;
+use crate::address::Address;
+use crate::exit::Refusal;
+use crate::files;
+use crate::options::RunOptions;
+use crate::plugins::Wanted;
+use crate::selection::Selection;
+use crate::settings::Settings;
+
+const USUAL_BUDGET: Duration = Duration::from_secs(60);
+
+pub struct Output {
+    pub folder: PathBuf,
+    /// The names of the formats beside those that are always written.
+    pub formats: Vec<String>,
+    pub baselines: Vec<PathBuf>,
+    pub store: bool,
+}
+
+pub struct Config {
+    pub address: Option<Address>,
+    pub access: Access,
+    pub transport: Transport,
+    pub budget: Duration,
+    pub most_requests: Option<u64>,
+    /// The least time between two requests.
+    pub interval: Duration,
+    pub seed: u64,
+    pub plan: Plan,
+    pub plan_file: Parsed,
+    pub dictionaries: Vec<Parsed>,
+    pub selection: Selection,
+    pub shard: Option<Shard>,
+    pub cleanup: bool,
+    pub plugins: Wanted,
+    pub output: Output,
+    pub settings: Settings,
+}
+
+impl Config {
+    /// A command that lacks some of `run`'s options leaves them at their defaults. `recorded` are the settings of an
+    /// earlier run.
+    pub fn new(options: RunOptions, recorded: &[Setting]) -> Result<Self, Refusal> {
+        let RunOptions { generation, reports, access, .. } = options;
+        let settings = Settings::read(recorded, generation.settings.settings.as_deref(), &generation.settings.set)?;
+        let plan_file = generation.plan.as_deref().map_or_else(|| Ok(Plan::default_file()), files::parsed)?;
+        let by_setting = settings.most_per_minute.get().map(|count| Duration::from_secs_f64(60.0 / count as f64));
+        Ok(Self {
+            address: access.url.as_deref().map(Address::parse).transpose()?,
+            transport: Transport {
+                connection: crate::access::connection(&access)?,
+                connect_timeout: settings.connect_timeout,
+                read_timeout: settings.read_timeout,
+                most_body_bytes: settings.most_reply_bytes.0,
+                user_agent: settings.user_agent.clone(),
+            },
+            access: Access::new(access)?,
+            budget: options.budget.unwrap_or(USUAL_BUDGET),
+            most_requests: options.max_requests.or(settings.most_requests.get()),
+            interval: options.rate.or(by_setting).unwrap_or_default(),
+            // Short enough to type.
+            seed: generation.seed.map_or_else(|| crate::process::entropy().map(|number| number >> 32), Ok)?,
+            plan: Plan::read(&plan_file, &crate::kinds::names())?,
+            plan_file,
+            dictionaries: dictionary_files(&generation.dictionary)?,
+            selection: Selection::new(generation.include, generation.exclude, generation.disposable)?,
+            shard: generation.shard,
+            cleanup: options.cleanup,
+            plugins: Wanted::new(&generation.plugins)?,
+            output: Output {
+                folder: reports.out.unwrap_or_else(|| "restest-out".into()),
+                formats: reports.report,
+                baselines: reports.baseline,
+                store: options.store,
+            },
+            settings,
+        })
+    }
+}
+
+fn dictionary_files(paths: &[PathBuf]) -> Result<Vec<Parsed>, Refusal> {
+    let is_data = |path: &PathBuf| {
+        let extension = path.extension().unwrap_or_default();
+        path.is_file() && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    };
+    let mut parsed = vec![];
+    for path in paths {
+        let mut inside: Vec<PathBuf> = match std::fs::read_dir(path) {
+            Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_data).collect(),
+            Err(_) => vec![path.clone()],
+        };
+        if inside.is_empty() {
+            return Err(format!(
+                "--dictionary {} has no .yaml, .yml or .json file; add one, or leave it out",
+                path.display()
+            )
+            .into());
+        }
+        inside.sort();
+        for file in inside {
+            parsed.push(files::parsed(&file).map_err(|problem| format!("--dictionary {problem}"))?);
+        }
+    }
+    Ok(parsed)
+}

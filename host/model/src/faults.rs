@@ -1,0 +1,79 @@
+//! What oracles, checks and the ledger say to each other about faults.
+
+use std::sync::Arc;
+
+use restest_plugin_api::{Finding, Interaction, Severity};
+use sha2::{Digest, Sha256};
+
+/// A kind of fault. Its setting, its place in the schemas and its row in the docs follow from this.
+pub struct FaultKind {
+    pub name: &'static str,
+    /// The Web Fuzzing Commons number; those from 900 are ours.
+    pub code: u16,
+    pub severity: Severity,
+    /// For a kind that rests on a comparison, how many times it must show again before it is reported.
+    pub holds: u32,
+    /// What happened, in a sentence.
+    pub meaning: &'static str,
+    /// The usual fix, in a sentence.
+    pub advice: &'static str,
+}
+
+impl FaultKind {
+    pub fn finding(&self, message: impl Into<String>, cause: impl Into<String>) -> Finding {
+        Finding::new(self.name, self.severity, message).because(cause)
+    }
+}
+
+pub fn finding_id(kind: &str, operation: &str, cause: &str) -> String {
+    Sha256::digest([kind, operation, cause].join("\n"))[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A check has put one rule to the test at one operation. With no findings, the rule held.
+#[derive(Clone)]
+pub struct Ruling {
+    pub kind: &'static FaultKind,
+    pub operation: Arc<str>,
+    pub findings: Vec<Finding>,
+}
+
+impl Ruling {
+    pub fn shows(&self, id: &str) -> bool {
+        let id_of = |one: &Finding| finding_id(self.kind.name, &self.operation, one.cause.as_deref().unwrap_or(""));
+        self.findings.iter().any(|finding| id_of(finding) == id)
+    }
+}
+
+/// Whether a finding's steps make all that it depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Standing {
+    /// They showed it on things that they had just made.
+    Alone,
+    /// It showed only with data that was there already.
+    Leaning,
+    #[default]
+    Unproved,
+}
+
+/// A finding to put to the test.
+#[derive(Clone, Default)]
+pub struct Inquiry {
+    pub id: String,
+    pub kind: String,
+    pub operation: String,
+    pub severity: Severity,
+    /// The last one shows the fault.
+    pub steps: Vec<Arc<Interaction>>,
+    pub standing: Standing,
+    /// How many times it must show again to be reported; 0 if it is reported anyway.
+    pub holds: u32,
+    pub shrinks: bool,
+    /// The earlier writes that may have set it up, the oldest first.
+    pub background: Vec<Arc<Interaction>>,
+    /// For a read of no one thing: it had worked, and `background` has every write since that bears on it.
+    pub is_background_whole: bool,
+    /// Its operation has accepted some request.
+    pub has_worked: bool,
+    /// When the server ended: the requests that may have done it, the likeliest first, each as its steps.
+    pub suspects: Vec<Vec<Arc<Interaction>>>,
+}
