@@ -27,7 +27,7 @@ fn the_most_specific_server_gives_the_path_but_never_the_origin() {
     let own =
         json!({"servers": [{"url": format!("{}/{{area}}", elsewhere.url), "variables": {"area": {"default": "own"}}}]});
     api["paths"]["/y"] = json!({"servers": [{"url": "/path"}], "get": {}, "put": own});
-    Scratch::with_document(&api).run(&mock, 3, "").expect(0);
+    Scratch::with_document(&api).run(&mock, 3, "--disposable").expect(0);
     let mut targets: Vec<String> = mock.seen().into_iter().map(|seen| seen.target).collect();
     targets.sort();
     assert_eq!((targets, elsewhere.seen().len()), (["/own/y", "/path/y", "/root/x"].map(String::from).into(), 0));

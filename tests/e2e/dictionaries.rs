@@ -59,17 +59,21 @@ fn what_can_never_be_used_is_named_and_costs_nothing_else() {
     let scratch = clinic(
         "  getOwnr: {id: [1]}\n  POST /owners:\n    body.cty: [x]\n    body.id: [1]\n    body.size: [xl]\n    body.city: [Lyon]\n",
     );
-    scratch.write("d/broken.json", "{").write("d/notes.txt", "not a dictionary");
+    scratch.write("d/notes.txt", "not a dictionary");
     let mock = Mock::ok();
-    let ran = scratch.run(&mock, 2, "--dictionary d").expect(0);
+    let ran = scratch.run(&mock, 2, "--dictionary d --disposable").expect(0);
     let notices = ran.report()["notices"].to_string();
-    for words in ["broken.json:1", "clinic.yaml:5", "`getOwner`", "`body.city`", "readOnly", "enumeration"] {
+    for words in ["clinic.yaml:5", "`getOwner`", "`body.city`", "readOnly", "enumeration"] {
         assert!(notices.contains(words) && ran.err.contains(words), "{words} in {notices}");
     }
-    assert_eq!((mock.seen()[0].json()["city"].clone(), list(&ran.report()["notices"]).len()), (json!("Lyon"), 5));
-    assert!(
-        ran.out.contains("broken.json") && ran.out.contains("dictionary:clinic: 1 value sent, 1 in accepted requests"),
-        "{}",
-        ran.out
-    );
+    assert_eq!((mock.seen()[0].json()["city"].clone(), list(&ran.report()["notices"]).len()), (json!("Lyon"), 4));
+    assert!(ran.out.contains("dictionary:clinic: 1 value sent, 1 in accepted requests"), "{}", ran.out);
+}
+
+#[test]
+fn a_dictionary_that_cannot_be_read_stops_the_run() {
+    let (scratch, mock) = (clinic("  getOwner: {id: [1]}\n"), Mock::ok());
+    scratch.run(&mock, 2, "--dictionary none.yaml").refused(&["none.yaml"]);
+    scratch.write("d/broken.json", "{").run(&mock, 2, "--dictionary d").refused(&["broken.json:1"]);
+    assert!(mock.seen().is_empty());
 }

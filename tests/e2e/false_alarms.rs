@@ -296,7 +296,7 @@ fn each_rule_of_http_has_its_code_and_its_correct_twin() {
                 (.., "") => Reply::status(200),
                 (_, _, status, header) => Reply::status(*status).with(header, "x"),
             });
-        let report = scratch.run(&mock, 40, "").expect(0).report();
+        let report = scratch.run(&mock, 40, "--disposable").expect(0).report();
         assert_eq!(
             list(&report["findings"]).iter().map(|finding| finding["code"].clone()).collect::<Vec<_>>(),
             expected
@@ -349,16 +349,16 @@ fn a_schema_is_read_as_its_author_meant_it() {
 
 #[test]
 fn a_repeated_header_is_a_list_or_several_values() {
-    let headers = json!({"Set-Cookie": {"schema": {"type": "string", "pattern": "^session="}},
+    let headers = json!({"X-Part": {"schema": {"type": "string", "pattern": "^session="}},
         "X-Pages": {"schema": {"type": "array", "minItems": 2, "items": {"type": "integer"}}}});
     let scratch =
         Scratch::with(json!({"/x": {"get": {"responses": {"200": {"description": "", "headers": headers}}}}}));
-    for (cookie, page, findings) in [("session=1", "2", 0), ("other=1", "2", 1), ("session=1", "two", 1)] {
+    for (part, page, findings) in [("session=1", "2", 0), ("other=1", "2", 1), ("session=1", "two", 1)] {
         let mock = Mock::start(move |_| {
-            let cookies = Reply::status(200).with("set-cookie", "csrf=1").with("set-cookie", cookie);
-            cookies.with("x-pages", "1").with("x-pages", page)
+            let parts = Reply::status(200).with("x-part", "csrf=1").with("x-part", part);
+            parts.with("x-pages", "1").with("x-pages", page)
         });
-        assert_eq!(scratch.run(&mock, 3, "").expect(0).findings().len(), findings, "{cookie} {page}");
+        assert_eq!(scratch.run(&mock, 3, "").expect(0).findings().len(), findings, "{part} {page}");
     }
 }
 

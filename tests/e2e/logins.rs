@@ -177,7 +177,7 @@ fn the_runs_own_user_is_kept_out_of_what_would_lock_it_out() {
             "/me" => Reply::json(200, json!({"username": "annie"})),
             _ => Reply::json(200, json!([{"name": "annie"}, {"name": "bobby"}])),
         });
-        let ran = people().run(&mock, 600, &format!("--auth key {more}"));
+        let ran = people().run(&mock, 600, &format!("--auth key --disposable {more}"));
         let is_harm = |seen: &Seen| {
             let is_own = ["/me", "/users/annie"].contains(&seen.path());
             ["/logout", "/users/annie/suspend"].contains(&seen.path())
@@ -206,7 +206,9 @@ fn a_run_that_is_locked_out_all_the_same_names_the_request() {
         is_out |= seen.path() == "/reshuffle";
         reply
     });
-    let ran = secured(json!({"/reshuffle": {"post": taking(json!([]))}})).run(&mock, 5000, "--auth key").expect(5);
+    let ran = secured(json!({"/reshuffle": {"post": taking(json!([]))}}))
+        .run(&mock, 5000, "--auth key --disposable")
+        .expect(5);
     assert!(ran.err.contains(&format!("POST {}/reshuffle", mock.url)) && ran.findings().is_empty(), "{}", ran.err);
 }
 
@@ -253,7 +255,7 @@ fn a_reissued_session_cookie_is_a_secret_too() {
         Reply::status(500).with("set-cookie", "sid=CANARY-next; Path=/").with("set-cookie", "theme=dark")
     });
     let everything = secured(json!({})).run(&mock, 4, "--auth cookie:sid=first-one").expect(1).everything();
-    assert!(!everything.contains("CANARY") && everything.contains("theme=dark"));
+    assert!(!everything.contains("CANARY") && everything.contains("sid=[hidden]; Path=/"));
 }
 
 #[test]

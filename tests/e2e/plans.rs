@@ -18,7 +18,7 @@ fn each_mistake_is_refused_with_its_line_and_its_fix() {
     let good = with_sources("[{source: random}]");
     let changed = |from: &str, to: &str| good.replace(from, to);
     let mistakes = [
-        (changed("version: 2", "version: 1"), "plan.yaml:1", "--print-campaign"),
+        (changed("version: 2", "version: 1"), "plan.yaml:1", "--print-plan"),
         (changed("version: 2\n", ""), "plan.yaml", "version: 2"),
         (changed("strategies", "stratgies"), ":2", "did you mean `strategies`"),
         (changed("    kind: nominal\n", ""), ":3", "no `kind`"),
@@ -104,7 +104,7 @@ fn a_required_place_that_no_source_fills_abandons_the_case() {
 #[test]
 fn shares_count_against_each_other_and_fuzzing_is_all_awkward() {
     let (scratch, mock) = (pets(), Mock::ok());
-    let ran = scratch.write("plan.yaml", MEMORYLESS).run(&mock, 1000, "--plan plan.yaml --store");
+    let ran = scratch.write("plan.yaml", MEMORYLESS).run(&mock, 1000, "--plan plan.yaml --store --disposable");
     let rough: Vec<Value> =
         ran.interactions().into_iter().filter(|interaction| interaction["case"]["strategy"] == "rough").collect();
     assert!((200..300).contains(&rough.len()), "{}", rough.len());

@@ -9,9 +9,10 @@ fn messages() -> Scratch {
     )
 }
 
-/// It refuses everything, so that no built-in oracle has anything to say.
+/// It refuses all but the first request, so that the run passes and no built-in oracle has anything to say.
 fn refusing() -> Mock {
-    Mock::start(|_| Reply::status(400))
+    let mut status = 200;
+    Mock::start(move |_| Reply::status(std::mem::replace(&mut status, 400)))
 }
 
 fn program(vice: &str, role: &str) -> String {
@@ -176,4 +177,12 @@ fn a_plugin_that_cannot_start_ends_the_run_before_it_starts() {
     }
     assert!(mock.seen().is_empty() && !scratch.path("pwned").exists());
     assert_no_child_is_left(&scratch);
+}
+
+#[test]
+fn half_a_component_is_refused_by_name() {
+    let whole = std::fs::read(wasm("fixture")).unwrap();
+    let scratch = messages();
+    scratch.write("half.wasm", &whole[..whole.len() / 2]);
+    scratch.run(&refusing(), 1, "--plugin half.wasm").refused(&["half.wasm"]);
 }

@@ -51,7 +51,7 @@ fn an_identifier_that_was_only_in_the_request_is_kept() {
     });
     let page = posting(json!({"type": "object", "required": ["slug"], "properties": {"slug": {"type": "string"}}}));
     let scratch = Scratch::with(json!({"/pages": {"post": page}, "/pages/{slug}": {"get": item("slug", "string")}}));
-    assert_eq!(unreached(&scratch.run(&mock, 2, "")), [""; 0]);
+    assert_eq!(unreached(&scratch.run(&mock, 3, "")), [""; 0]);
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn cleanup_spares_what_an_action_or_an_upsert_only_answered_with() {
     });
     let user = item("id", "string");
     let paths = json!({"/users": {"get": taking(json!([]))}, "/users/{id}": {"put": user, "delete": user}, "/users/{id}/activate": {"post": user}});
-    Scratch::with(paths).run(&mock, 400, "--cleanup").expect(0);
+    Scratch::with(paths).run(&mock, 400, "--cleanup --disposable").expect(0);
     let was_sent = |method: &str| {
         mock.seen().iter().any(|seen| seen.method == method && seen.path().starts_with("/users/there-before"))
     };

@@ -67,7 +67,7 @@ fn findings_show_again_by_curl_replay_and_recheck() {
             .starts_with("still there")
     );
     // Without the credential, or without the plugin, the verdict is not "fixed".
-    assert!(scratch.restest(&format!("replay restest-out --finding {id}")).expect(0).out.starts_with("unknown"));
+    assert!(scratch.restest(&format!("replay restest-out --finding {id}")).expect(3).out.starts_with("unknown"));
     assert!(scratch.restest(&format!("replay more --auth {KEY}")).out.contains("it needs the plugin `gift-cards`"));
     scratch.restest("replay restest-out --finding nothing").refused(&["no finding nothing"]);
 }
@@ -93,7 +93,7 @@ fn a_curl_sends_the_same_bytes() {
     }
     let (scratch, mock) =
         (Scratch::with(paths), Mock::start(|_| Reply::bytes(500, "text/plain", "\u{1b}[2J\u{7}boom")));
-    let ran = scratch.run(&mock, 3, "--auth query:key=s3cr/et --auth cookie:session=abc123def").expect(1);
+    let ran = scratch.run(&mock, 3, "--disposable --auth query:key=s3cr/et --auth cookie:session=abc123def").expect(1);
     assert!(!ran.out.contains(['\u{1b}', '\u{7}', '\0', '\u{202e}']), "{}", ran.out);
     let essentials = |seen: &Seen| {
         (
@@ -178,9 +178,10 @@ fn replay_all_sends_the_same_requests_in_order() {
     let scratch = Scratch::with(
         json!({"/x": {"post": posting(json!({"type": "object", "properties": {"a": {"type": "integer"}}}))}}),
     );
-    let (first, second) = (Mock::start(|_| Reply::status(400)), Mock::start(|_| Reply::status(400)));
-    scratch.run(&first, 40, "--store --set engine.maxConcurrency=1").expect(0);
-    scratch.restest(&format!("replay restest-out --all --url {}", second.url)).expect(0);
+    let (first, second) = (Mock::ok(), Mock::ok());
+    let lenient = "--set faults.invalid-accepted=off";
+    scratch.run(&first, 40, &format!("--disposable --store --set engine.maxConcurrency=1 {lenient}")).expect(0);
+    scratch.restest(&format!("replay restest-out --all --disposable --url {}", second.url)).expect(0);
     let sent = |mock: &Mock| mock.seen().into_iter().map(|seen| seen.body).collect::<Vec<_>>();
     assert_eq!(sent(&first), sent(&second));
     rusqlite::Connection::open(scratch.path("restest-out/run.sqlite"))

@@ -37,7 +37,7 @@ fn hostile_text_stays_text_and_no_credential_gets_out() {
     api["info"]["title"] = HOSTILE.into();
     let scratch = Scratch::new();
     scratch.write("api.json", format!("{api:#}"));
-    let ran = scratch.run(&mock, 30, &format!("{ALL} --auth header:X-Key=CANARY-key")).expect(1);
+    let ran = scratch.run(&mock, 30, &format!("{ALL} --disposable --auth header:X-Key=CANARY-key")).expect(1);
     let everything = ran.everything();
     assert!(!everything.contains("CANARY") && !everything.contains(|c: char| c.is_control() && c != '\n'));
     scratch.read_with("formats.py", "restest-out");

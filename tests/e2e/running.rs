@@ -23,7 +23,7 @@ fn the_opening_lap_goes_in_order_and_uses_what_it_made() {
             Reply::status(200)
         }
     });
-    let ran = shop().run(&mock, 6, "").expect(0);
+    let ran = shop().run(&mock, 6, "--disposable").expect(0);
     let sent: Vec<String> = mock.seen().iter().map(|seen| format!("{} {}", seen.method, seen.target)).collect();
     assert_eq!(
         sent,
@@ -39,7 +39,7 @@ fn a_memoryless_plan_repeats_from_its_seed_at_any_concurrency() {
         let scratch = shop();
         scratch.write("plan.yaml", MEMORYLESS);
         let mock = Mock::ok();
-        let ran = scratch.restest(&format!("run api.json --url {} --plan plan.yaml --store --max-requests 200 --seed {seed} --set engine.maxConcurrency={concurrency}", mock.url)).expect(0);
+        let ran = scratch.restest(&format!("run api.json --url {} --disposable --plan plan.yaml --store --max-requests 200 --seed {seed} --set engine.maxConcurrency={concurrency}", mock.url)).expect(0);
         assert_eq!(ran.report()["repeatsFromSeed"], true);
         ran.interactions().into_iter().map(|interaction| interaction["case"].clone()).collect::<Vec<_>>()
     };
@@ -64,7 +64,7 @@ fn a_signal_ends_the_run_with_a_whole_report() {
             (shop(), Mock::start(|seen| Reply::status(500).after(if seen.method == "PUT" { 60_000 } else { 0 })));
         let run = scratch
             .command(&built("restest"))
-            .args(["run", "api.json", "--budget", "5m", "--url", &mock.url])
+            .args(["run", "api.json", "--disposable", "--budget", "5m", "--url", &mock.url])
             .spawn()
             .unwrap();
         mock.wait_for(50);
@@ -80,7 +80,7 @@ fn a_signal_ends_the_run_with_a_whole_report() {
 #[test]
 fn each_way_of_ending_has_its_exit_code() {
     let scratch = shop();
-    let refusing = scratch.run(&Mock::start(|_| Reply::status(401)), 1000, "").expect(5);
+    let refusing = scratch.run(&Mock::start(|_| Reply::status(401)), 1000, "--disposable").expect(5);
     assert!(refusing.err.contains("--auth") && refusing.report()["totals"]["requests"] == 6, "{}", refusing.err);
 
     let gone = Mock::ok();
@@ -97,9 +97,11 @@ fn each_way_of_ending_has_its_exit_code() {
     dying.wait_for(30);
     dying.stop();
     let ended = scratch.finish(run.wait_with_output().unwrap()).expect(5);
-    assert!(ended.err.contains("stopped answering") && ended.findings().is_empty(), "{}", ended.err);
+    assert!(ended.err.contains("stopped answering"), "{}", ended.err);
+    assert!(ended.findings().iter().all(|one| one.starts_with("server-stopped")), "{:?}", ended.findings());
 
-    let warned = Mock::start(|_| Reply::status(501));
+    let warned = Mock::start(|seen| Reply::status(if seen.target == "/0" { 200 } else { 501 }));
+    let scratch = reads(3);
     scratch.run(&warned, 10, "").expect(0);
     scratch.run(&warned, 10, "--set checks.failOnWarnings=true").expect(1);
     scratch.run(&warned, 10, "--set checks.leastReachedPercent=50").expect(3);

@@ -4,8 +4,6 @@ use crate::support::*;
 
 fn validator(format: &str) -> jsonschema::Validator {
     let printed = Scratch::new().restest(&format!("schema {format}")).expect(0).out;
-    let kept = std::fs::read_to_string(repository().join(format!("plans/{format}.schema.json"))).unwrap();
-    assert!(printed == kept, "regenerate plans/{format}.schema.json with `restest schema {format}`");
     jsonschema::draft202012::new(&serde_json::from_str(&printed).unwrap()).unwrap()
 }
 

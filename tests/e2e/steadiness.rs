@@ -73,13 +73,30 @@ fn after_a_503_no_request_overlaps_another() {
 }
 
 #[test]
-fn when_a_server_dies_the_request_in_flight_is_named() {
-    let (_, findings, said) = against("dies", "--budget 5m", 5);
-    assert!(findings.is_empty() && said.contains("in flight") && said.contains("/things3"), "{said}");
+fn when_a_server_dies_the_requests_in_flight_are_one_finding() {
+    let (report, findings, said) = against("dies", "--budget 5m", 5);
+    assert!(said.contains("in flight") && said.contains("/things3"), "{said}");
+    assert!(findings.len() == 1 && findings[0].starts_with("server-stopped"), "{findings:?}");
+    assert!(report["findings"][0]["suspects"].to_string().contains("POST /things3"));
 }
 
 #[test]
-fn a_server_that_comes_back_is_tested_on() {
+fn a_request_that_ends_the_server_each_time_is_singled_out_and_the_rest_is_tested_on() {
+    let (report, findings, _) = against("relapses", "--budget 5m --max-requests 600", 1);
+    let finding = &report["findings"][0];
+    assert_eq!(findings, ["server-stopped POST /things3"]);
+    assert_eq!((&finding["confirmed"], &report["totals"]["requests"]), (&json!(true), &json!(600)));
+    assert!(text(&finding["curl"]).contains("/things3"));
+}
+
+#[test]
+fn one_operation_with_endless_headers_does_not_end_the_run() {
+    let (report, findings, _) = against("headers", "--budget 3s", 1);
+    assert!(findings == ["no-reply GET /things0"] && requests_to(&report, "GET /fine") > 1, "{findings:?}");
+}
+
+#[test]
+fn a_server_that_restarts_once_for_no_request_is_tested_on() {
     let (report, findings, _) = against("returns", "--budget 5m --max-requests 600", 0);
     assert!(findings.is_empty() && report["totals"]["unanswered"] != 0 && report["totals"]["requests"] == 600);
 }

@@ -170,6 +170,6 @@ fn a_compressed_reply_is_read_and_an_empty_post_has_a_length() {
     let mock = Mock::start(move |_| {
         Reply::bytes(200, "application/json", compressed.clone()).with("content-encoding", "gzip")
     });
-    assert!(text(&scratch.run(&mock, 1, "").report()["findings"][0]["message"]).contains("is \"text\""));
+    assert!(text(&scratch.run(&mock, 1, "--disposable").report()["findings"][0]["message"]).contains("is \"text\""));
     assert_eq!(mock.seen()[0].header("content-length"), Some("0"));
 }

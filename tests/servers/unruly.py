@@ -18,7 +18,7 @@ for number in range(8):
     PATHS[f"/things{number}"] = {"get": {"responses": ANY}, "post": {"requestBody": BODY, "responses": ANY}}
     PATHS[f"/things{number}/{{id}}"] = {"parameters": ID, "get": {"responses": ANY}}
 # A hang holds a connection, so these ways get one operation; the rest get all.
-ALONE = {"drip", "hang", "reset", "garbage"}
+ALONE = {"drip", "hang", "reset", "garbage", "headers"}
 LARGE = {
     "deep": lambda: b"[" * 400_000 + b"]" * 400_000,
     "dense": lambda: b"[" + b"1," * 500_000 + b"1]",
@@ -26,7 +26,7 @@ LARGE = {
     "crumbs": lambda: b"[" + b'{"a":[]},' * 6_000 + b"{}]",
     "bomb": lambda: gzip.compress(b"0" * (16 << 20)) * 64,
 }
-WAYS = [*ALONE, *LARGE, "endless", "events", "seconds", "date", "redirect", "dies", "returns"]
+WAYS = [*ALONE, *LARGE, "endless", "events", "seconds", "date", "redirect", "dies", "returns", "relapses"]
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -69,6 +69,10 @@ class Handler(BaseHTTPRequestHandler):
             )
         elif WAY == "redirect":
             self.reply(307, location=f"http://127.0.0.1:{ELSEWHERE.getsockname()[1]}/")
+        elif WAY == "headers":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n")
+            for _ in range(100_000):
+                self.wfile.write(b"x-more: " + b"y" * 1000 + b"\r\n")
         elif WAY == "garbage":
             self.wfile.write(bytes(range(256)) * 64)
             self.close_connection = True
@@ -77,13 +81,13 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             self.rfile.close()
             self.connection.close()
-        elif self.command == "POST" and self.path == "/things3" and not DIED.is_set():
+        elif self.command == "POST" and self.path == "/things3" and (WAY == "relapses" or not DIED.is_set()):
             DIED.set()
             DOWN.set()
             threading.Thread(target=die).start()
             self.close_connection = True
         else:
-            self.reply(400)
+            self.reply(200 if self.command == "GET" and self.path.count("/") == 1 else 400)
 
     def do_GET(self):
         self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -115,12 +119,13 @@ def serve(port):
 
 
 def die():
+    global SERVER
     SERVER.shutdown()
     SERVER.server_close()
-    if WAY == "returns":
+    if WAY in ("returns", "relapses"):
         time.sleep(2)
         DOWN.clear()
-        serve(SERVER.server_port)
+        SERVER = serve(SERVER.server_port)
 
 
 if __name__ == "__main__":

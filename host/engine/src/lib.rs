@@ -5,6 +5,7 @@
 mod client;
 mod coding;
 mod connection;
+mod credential;
 mod credentials;
 
 mod exchange;

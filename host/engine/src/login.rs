@@ -8,7 +8,7 @@ use restest_plugin_api::{Content, Location, Request, Response, Value};
 use restest_text::{scalar_text, shortened};
 use url::{Url, form_urlencoded};
 
-use crate::credentials::Credential;
+use crate::credential::Credential;
 use crate::{Secrets, Transport};
 
 /// Members of a login's payload that say who logs in, and those that say how. Any other is a secret.
@@ -86,7 +86,7 @@ impl User {
                     _ => secrets.push(value),
                 }
             }
-            let carriers = call.headers.iter().filter(|(name, _)| !crate::credentials::is_plain_header(name));
+            let carriers = call.headers.iter().filter(|(name, _)| !crate::credential::is_plain_header(name));
             secrets.extend(carriers.flat_map(|(name, value)| Credential::header(name, name, value).secrets()));
         }
         (names, secrets)

@@ -8,7 +8,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, COOKIE, HeaderMap, HeaderNa
 use restest_plugin_api::{Location, Request};
 use url::Url;
 
-use crate::credentials::Credential;
+use crate::credential::Credential;
 
 pub(crate) fn remove_carrier(request: &mut Request, credential: &Credential) {
     let name = credential.used.name.as_str();

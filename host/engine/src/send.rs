@@ -7,7 +7,7 @@ use restest_wire::Base;
 use tokio::sync::watch;
 use url::Url;
 
-use crate::credentials::Credential;
+use crate::credential::Credential;
 use crate::exchange::{Failure, exchange, unsent, unwritable};
 use crate::request::{add_in_the_open, build, remove_carrier};
 use crate::secrets::Secrets;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use restest_document::Api;
 
-use crate::credentials::Credential;
+use crate::credential::Credential;
 use crate::secrets::Secrets;
 use crate::{Credentials, Transport, User};
 

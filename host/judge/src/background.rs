@@ -30,8 +30,8 @@ pub struct Background {
     bytes: usize,
     /// When the latest write that has been forgotten finished.
     forgotten_until: f64,
-    /// For each read, when it was last sent with no parameters and accepted.
-    worked_at: HashMap<usize, f64>,
+    /// When each read was last accepted with the parameter at a position, or with none.
+    worked_at: HashMap<(usize, Option<usize>), f64>,
 }
 
 /// The things that a request names, each as the operations that make such things and its id.
@@ -58,11 +58,19 @@ fn named(
     things
 }
 
+/// The positions of the parameters that a read was sent with, or `None` if it had none.
+fn ways_of<'a>(model: &'a Model, operation: usize, read: &'a Interaction) -> impl Iterator<Item = Option<usize>> + 'a {
+    let declared = model.api.operations[operation].parameters.iter().enumerate();
+    let sent = declared.filter(|(_, one)| read.case.parameter(one.location, &one.name).is_some());
+    sent.map(|(position, _)| Some(position)).chain(read.case.parameters.is_empty().then_some(None))
+}
+
 impl Background {
     pub fn add(&mut self, model: &Model, operation: usize, interaction: &Arc<Interaction>) {
         if model.api.operations[operation].is_safe() {
-            if interaction.accepted() && interaction.case.parameters.is_empty() {
-                self.worked_at.insert(operation, interaction.sent_at);
+            if interaction.accepted() && model.operations[operation].chain.is_empty() {
+                let ways = ways_of(model, operation, interaction);
+                self.worked_at.extend(ways.map(|way| ((operation, way), interaction.sent_at)));
             }
             return;
         }
@@ -93,7 +101,9 @@ impl Background {
             model.api.operations[operation].is_safe() && model.operations[operation].chain.is_empty();
         let mut is_whole = false;
         let picked: Vec<&Arc<Interaction>> = if reads_no_one_thing && things.is_empty() {
-            let Some(&since) = self.worked_at.get(&operation) else { return Picked::default() };
+            let times = ways_of(model, operation, crash).map(|way| self.worked_at.get(&(operation, way)).copied());
+            let Some(times) = times.collect::<Option<Vec<f64>>>() else { return Picked::default() };
+            let since = times.into_iter().fold(crash.done_at, f64::min);
             let makers = model.makers_of_rows(operation);
             let is_about_its_rows = |other: usize| {
                 let mut its_makers = model.operations[other].chain.iter().flat_map(|kind| model.makers(*kind));

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
 use serde_json::{Map, Number, Value};
 
-use super::{Fault, MOST_DEPTH, MOST_VALUES, RepeatedKeys};
+use crate::limits::{Fault, MOST_DEPTH, MOST_VALUES, RepeatedKeys};
 
 /// What anchors and aliases may copy in all, counting [`VALUE_BYTES`] a value and its text.
 const MOST_COPIED_BYTES: usize = 96 << 20;

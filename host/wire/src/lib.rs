@@ -12,6 +12,6 @@ mod xml;
 
 pub use curl::{curl, quoted};
 pub use files::sample_file;
-pub use path::path_of;
-pub use request::{Base, Unsendable, encode, sendable};
+pub use path::{Unsendable, path_of};
+pub use request::{Base, encode, sendable};
 pub use style::text_of;

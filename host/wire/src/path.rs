@@ -4,7 +4,6 @@ use percent_encoding::percent_decode_str;
 use restest_document::{Api, Layout, Operation, Piece};
 use restest_plugin_api::{Case, Location};
 
-use crate::Unsendable;
 use crate::style::{Escape, carried, single};
 
 /// The percent-encoded path of a case, without the base.
@@ -47,3 +46,7 @@ pub fn path_of(api: &Api, operation: &Operation, case: &Case) -> Result<String, 
 pub(crate) fn stays_in_place(decoded: &str) -> bool {
     decoded.split(['/', '\\']).all(|part| !matches!(part.trim(), "" | "." | ".."))
 }
+
+/// Why a case can't go on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unsendable(pub &'static str);

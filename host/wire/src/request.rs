@@ -2,14 +2,11 @@ use restest_document::{Api, Layout, Operation, Style};
 use restest_plugin_api::{Case, Content, Location, Request, Value};
 use url::Url;
 
+use crate::path::Unsendable;
 use crate::path::{path_of, stays_in_place};
 use crate::style::{Escape, carried, join_pairs, pairs, single, text_of};
 
 const MOST_URL_BYTES: usize = 32_000;
-
-/// Why a case can't go on the wire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Unsendable(pub &'static str);
 
 /// Where the API is. The default has no origin, and gives URLs that start at the path.
 #[derive(Clone, Debug, Default, PartialEq)]

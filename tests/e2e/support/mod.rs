@@ -130,6 +130,15 @@ impl Scratch {
         self.shell(&format!("python3 {}/tests/readers/{script} {arguments}", repository().display())).expect(0);
     }
 
+    /// Starts restest, for a test that signals it or stops its server.
+    pub fn start(&self, arguments: &str) -> std::process::Child {
+        self.command("sh").args(["-c", &format!("exec restest {arguments}")]).spawn().unwrap()
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        text_of_files(&self.path(name))
+    }
+
     pub fn json(&self, name: &str) -> Value {
         serde_json::from_slice(&std::fs::read(self.path(name)).unwrap()).unwrap()
     }
@@ -190,11 +199,20 @@ impl Ran {
 
     /// The screen and every file written.
     pub fn everything(&self) -> String {
-        let files = std::fs::read_dir(&self.folder)
-            .unwrap()
-            .map(|entry| String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap()).into_owned());
-        files.chain([self.out.clone(), self.err.clone()]).collect()
+        [text_of_files(&self.folder), self.out.clone(), self.err.clone()].concat()
     }
+}
+
+fn text_of_files(path: &Path) -> String {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| text_of_files(&entry.unwrap().path())).collect(),
+        Err(_) => String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned(),
+    }
+}
+
+/// A document of reads, `/0` to `/{count - 1}`.
+pub fn reads(count: usize) -> Scratch {
+    Scratch::with((0..count).map(|number| (format!("/{number}"), json!({"get": taking(json!([]))}))).collect())
 }
 
 pub fn document(paths: Value) -> Value {
@@ -236,3 +254,14 @@ strategies:
   - {name: plain, kind: nominal, share: 3, sources: [{source: enum}, {source: plugins}, {source: dictionaries}, {weighted: {example: 30, random: 70}}]}
   - {name: rough, kind: fuzzing, share: 1, sources: [{source: random}]}
 ";
+
+/// Holds a file of the repository to the text that follows from the code, or rewrites it if asked to.
+#[track_caller]
+pub fn assert_kept(name: &str, derived: &str) {
+    let path = repository().join(name);
+    if std::env::var_os("RESTEST_REGENERATE").is_some() {
+        std::fs::write(&path, derived).unwrap();
+    }
+    let kept = std::fs::read_to_string(path).unwrap();
+    assert!(kept == derived, "{name} is out of date; run `RESTEST_REGENERATE=1 tests/run derived`");
+}

@@ -3,10 +3,12 @@
 use restest_model::Inquiry;
 use restest_plugin_api::{FailureKind, Severity};
 
-use super::setups::{Setup, guesses, is_crash, last_step, send};
+use super::setups::{Outcome, Setup, guesses, is_crash, last_step, send};
 use super::shrink::shrink;
 use super::{fatal, guided};
 use crate::lab::{Lab, Untried};
+
+const MOST_LEFT_OUT: usize = 4;
 
 /// The ledger hears of each trial from the interactions, so there is nothing to return.
 pub async fn confirm(lab: &dyn Lab, inquiry: &Inquiry) -> Result<(), Untried> {
@@ -51,6 +53,9 @@ pub async fn confirm(lab: &dyn Lab, inquiry: &Inquiry) -> Result<(), Untried> {
         }
     }
     let Some((setup, mut outcome)) = best else { return Ok(()) };
+    if setup == Setup::Background && !outcome.leans {
+        outcome = with_fewer_writes(lab, inquiry).await.unwrap_or(outcome);
+    }
     for _ in 1..inquiry.holds {
         outcome = send(lab, inquiry, setup).await?;
         if !outcome.shows(inquiry) {
@@ -61,4 +66,26 @@ pub async fn confirm(lab: &dyn Lab, inquiry: &Inquiry) -> Result<(), Untried> {
         shrink(inquiry, outcome).await?;
     }
     Ok(())
+}
+
+/// Leaves out the earlier writes of one operation after another, for as long as the fault still shows.
+async fn with_fewer_writes<'a>(lab: &'a dyn Lab, inquiry: &Inquiry) -> Option<Outcome<'a>> {
+    let mut operations: Vec<_> = inquiry.background.iter().map(|write| &write.case.operation).collect();
+    operations.sort();
+    operations.dedup();
+    let mut needed = inquiry.clone();
+    let mut shortest = None;
+    for operation in operations.into_iter().take(MOST_LEFT_OUT) {
+        let mut fewer = needed.clone();
+        fewer.background.retain(|write| write.case.operation != *operation);
+        if fewer.background.is_empty() {
+            continue;
+        }
+        let outcome = send(lab, &fewer, Setup::Background).await.ok();
+        if let Some(outcome) = outcome.filter(|outcome| outcome.shows(inquiry) && !outcome.leans) {
+            needed = fewer;
+            shortest = Some(outcome);
+        }
+    }
+    shortest
 }

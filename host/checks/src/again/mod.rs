@@ -5,6 +5,7 @@ mod cuts;
 mod fatal;
 mod guided;
 mod infer;
+mod props;
 mod replay;
 mod setups;
 mod shrink;

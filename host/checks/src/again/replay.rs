@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use restest_model::{Effect, Inquiry, Standing, is_conflict};
-use restest_plugin_api::{Credentials, FailureKind, Intent, Interaction, Value};
+use restest_model::{Effect, Inquiry, Standing, is_conflict, mentions_a_duplicate};
+use restest_plugin_api::{Credentials, FailureKind, Interaction, Value};
 
 use super::setups::{Outcome, Setup, guesses, is_crash, last_step, send};
 use super::stage::{Stage, Unbound};
@@ -82,7 +82,7 @@ async fn of_an_oracle(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried>
         model.api.position(&last.case.operation).ok_or(Untried::because("the document lacks its operation"))?;
     let reads_no_one_thing = model.effects[operation] == Effect::Reads && model.operations[operation].chain.is_empty();
     let mut others = Vec::from_iter((!is_alone).then_some(Setup::AsItWas));
-    if is_crash(last) {
+    if is_crash(last) || is_conflict(last) {
         others.extend(guesses(lab, inquiry, last));
         others.extend(reads_no_one_thing.then_some(Setup::Everything));
     }
@@ -95,7 +95,7 @@ async fn of_an_oracle(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried>
     let outcome = first?;
     let now = &outcome.reply.interaction;
     got_through(last, now)?;
-    if inquiry.standing == Standing::Leaning || (!is_alone && outcome.leans) {
+    if inquiry.standing == Standing::Leaning || (!is_alone && (outcome.leans || is_conflict(last))) {
         return Err(LEANS);
     } else if outcome.is_incomplete {
         return Err(Untried::because("one of its earlier steps no longer works"));
@@ -124,7 +124,7 @@ fn got_through(before: &Interaction, now: &Interaction) -> Result<(), Untried> {
             format!("the operation now answers {status}; is the address right?")
         }
         Some(status @ (429 | 500..)) if is_new || status >= 500 => format!("it now fails differently, with {status}"),
-        Some(_) if is_new && is_conflict(now) && !is_crash(before) && before.case.intent != Intent::RefusalExpected => {
+        Some(400..) if before.accepted() && mentions_a_duplicate(now) => {
             "it conflicts with something that is there".into()
         }
         Some(_) => return Ok(()),
@@ -156,7 +156,9 @@ async fn see_it_work(lab: &dyn Lab, inquiry: &Inquiry, sent: &[Arc<Interaction>]
     let operation = lab.model().api.position(&inquiry.operation);
     for fill in [Fill::Proven, Fill::Generous].into_iter().cycle().take(TRIES_FOR_A_CONTROL) {
         let Some(operation) = operation else { break };
-        if Stage::new(lab, Unbound::Make).make(operation, fill, vec![]).await.is_some() {
+        let mut stage = Stage::new(lab, Unbound::Make);
+        stage.fill = fill.clone();
+        if stage.make(operation, fill, vec![]).await.is_some() {
             return Ok(false);
         }
     }

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use restest_model::{Effect, Inquiry, Meaning, Standing, identity_in, mentions_a_duplicate};
-use restest_plugin_api::{Case, Interaction, Location, Trial};
-use restest_wire::place::{Root, spots};
+use restest_model::{Effect, Inquiry, Meaning, Standing, mentions_a_duplicate};
+use restest_plugin_api::{Interaction, Trial, Value};
+use restest_wire::place::{Root, after};
+use restest_wire::text_of;
 
 use super::infer::with_bindings;
+use super::props::{
+    add_dependants, add_one_of_everything, add_orphans, add_rows, orphan_subject, take_names_of_a_sibling,
+};
 use super::stage::{Parents, Prepared, Stage, Unbound};
 use crate::call::{Basis, Call, Fill, Pin, Pinned};
 use crate::lab::{Lab, Reply, Untried};
 
-const MOST_REFERRERS: usize = 4;
-const MOST_KINDS: usize = 8;
+const MOST_PARAMETERS: usize = 6;
+const TRIES_FOR_A_VALUE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Setup {
@@ -32,6 +36,8 @@ pub enum Setup {
     Sibling,
     /// After rows in its list, and things that refer to its subject.
     Dependants,
+    /// After the deletion of one of the things that its subject refers to, by position.
+    Orphaned(usize),
     /// With ids that name nothing.
     Missing,
     /// After one thing of every kind.
@@ -74,8 +80,10 @@ pub fn guesses(lab: &dyn Lab, inquiry: &Inquiry, last: &Interaction) -> Vec<Setu
     let candidates = [
         (Setup::Twice, writes),
         (Setup::Sibling, matches!(effect, Effect::Updates | Effect::Puts) && last.case.body.is_some()),
-        (Setup::Background, !inquiry.background.is_empty()),
         (Setup::Dependants, has_path || !writes || last.case.body.is_some()),
+        (Setup::Background, !inquiry.background.is_empty()),
+        (Setup::Orphaned(0), has_path),
+        (Setup::Orphaned(1), has_path),
         (Setup::Missing, has_path || writes),
         (Setup::TwiceAsNamed, writes && last.case.body.is_some()),
     ];
@@ -101,10 +109,7 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
         steps.retain(|step| step.id == saved_last.id || Some(step.id) == control);
     }
     let has_control = steps.iter().any(|step| Some(step.id) == control);
-    let mut is_triggered = has_control;
-    if is_on_trust && !has_control {
-        is_triggered = is_in_its_parameters(lab, operation, saved_last).await;
-    }
+    let is_triggered = is_on_trust && is_in_its_values(lab, operation, saved_last).await;
     if setup == Setup::Background || (is_on_trust && !is_triggered) {
         steps.pop();
         steps.extend(
@@ -120,14 +125,25 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
     let is_incomplete = !repeat_earlier(&mut stage, inquiry, earlier, last).await?;
 
     stage.renews = !matches!(setup, Setup::AsItWas | Setup::TwiceAsNamed);
-    let Prepared { mut call, mut leans } = stage.prepare(&last.case, vec![]).await?;
+    let changed_id = changed_id(&stage, earlier, last);
+    let Prepared { mut call, mut leans } = stage.prepare(&last.case, Vec::from_iter(changed_id)).await?;
     let parents = Parents { operation, saved: &last.case, pins: &call.pins.clone() };
     match setup {
         Setup::Sibling => call.pins.extend(take_names_of_a_sibling(&mut stage, parents).await?),
         Setup::Dependants => add_dependants(&mut stage, parents).await,
-        Setup::Everything => add_one_of_everything(&mut stage).await,
+        Setup::Orphaned(position) => orphan_subject(&mut stage, parents, position).await?,
+        Setup::Everything => {
+            add_one_of_everything(&mut stage).await;
+            add_orphans(&mut stage, parents).await;
+        }
         Setup::NewThings if reads_no_one_thing && inquiry.standing != Standing::Alone => {
-            add_rows(&mut stage, parents).await
+            // What a mutant's status shows has nothing to do with rows.
+            if is_crash(last) || !has_control {
+                add_rows(&mut stage, parents).await;
+            }
+            if is_on_trust && !is_triggered {
+                add_orphans(&mut stage, parents).await;
+            }
         }
         _ => {}
     }
@@ -153,9 +169,48 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
     Ok(Outcome { stage, reply, call, leans, is_incomplete })
 }
 
-/// Whether a read works without its optional parameters, so that they are what it fails on.
-async fn is_in_its_parameters(lab: &dyn Lab, operation: usize, last: &Interaction) -> bool {
-    !last.case.parameters.is_empty() && lab.need(Call::new(operation, "", Basis::New(Fill::Plain))).await.is_ok()
+/// Whether a read works with each of its parameters at some other value, so that a value is what it fails on. One that
+/// fails whatever its value may as well fail on a row.
+async fn is_in_its_values(lab: &dyn Lab, operation: usize, last: &Interaction) -> bool {
+    let declared = &lab.model().api.operations[operation].parameters;
+    let is_sent =
+        |position: &usize| last.case.parameter(declared[*position].location, &declared[*position].name).is_some();
+    let positions: Vec<usize> = (0..declared.len()).filter(is_sent).collect();
+    let changed = last.case.change.as_ref().map(|change| &change.place);
+    let suspects = positions
+        .iter()
+        .filter(|position| changed.is_none_or(|place| after(place, &declared[**position].place).is_some()));
+    for &position in suspects.take(MOST_PARAMETERS) {
+        let mut works = false;
+        for _ in 0..TRIES_FOR_A_VALUE {
+            works = works || lab.need(Call::new(operation, "", Basis::New(Fill::With(position)))).await.is_ok();
+        }
+        if !works {
+            return false;
+        }
+    }
+    changed.is_some() || (1..=MOST_PARAMETERS).contains(&positions.len())
+}
+
+/// When the change is another spelling of an id, the same spelling of the id that its control has now.
+fn changed_id(stage: &Stage<'_>, earlier: &[Arc<Interaction>], mutant: &Interaction) -> Option<Pin> {
+    let change = mutant.case.change.as_ref()?;
+    let root = Root::of(stage.lab.model().api.operation(&mutant.case.operation)?, &change.place)?;
+    let control = earlier.iter().find(|step| Some(step.id) == change.of)?;
+    let repeated = stage.repetition_of(control.id)?;
+    let [old, new, changed] = [control, repeated, mutant].map(|step| root.get(&step.case)?.pointer(&change.pointer));
+    let (old, new) = (old?, new?);
+    let is_bound = repeated.case.bindings.iter().any(|one| one.place == change.place);
+    let respelt = match changed? {
+        Value::String(text) if text.trim() == text_of(old) => text.replace(&*text_of(old), &text_of(new)).into(),
+        Value::Array(items) if items.first() == Some(old) => vec![new.clone(); items.len()].into(),
+        _ => return None,
+    };
+    is_bound.then(|| Pin {
+        place: change.place.clone(),
+        pointer: Some(change.pointer.clone()),
+        value: Pinned::Literal(respelt),
+    })
 }
 
 /// A name that is the change itself can't be renewed, so it may collide with the one that an earlier request left.
@@ -168,9 +223,8 @@ fn may_be_a_duplicate(lab: &dyn Lab, inquiry: &Inquiry, operation: usize, last: 
         .is_some_and(|change| change.keyword.is_none() && model.meaning(operation, &change.place) == Meaning::Key);
     setup == Setup::NewThings
         && inquiry.standing != Standing::Alone
-        && is_crash(last)
         && matches!(model.effects[operation], Effect::Creates { .. })
-        && (changes_a_key || mentions_a_duplicate(last))
+        && ((changes_a_key && is_crash(last)) || (!last.accepted() && mentions_a_duplicate(last)))
 }
 
 /// Returns whether every step that was saved for what it does went as before.
@@ -227,69 +281,4 @@ fn one_step_inside(lab: &dyn Lab, mutant: &Interaction, stands_for: u64) -> Opti
     control.id = stands_for;
     control.response.as_mut()?.status = 200;
     Some(control)
-}
-
-/// One with only what is required, and one with much more: a fault may need a member to be absent, or to differ.
-async fn add_rows(stage: &mut Stage<'_>, list: Parents<'_>) {
-    let lab = stage.lab;
-    let Some(&maker) = lab.model().makers_of_rows(list.operation).first() else { return };
-    for fill in [Fill::Proven, Fill::Generous] {
-        let pins = [list.pins_for(lab, maker), list.filters_for(lab, maker)].concat();
-        let row = stage.make(maker, fill, pins).await;
-        stage.essential.extend(row.map(|row| row.id));
-    }
-}
-
-async fn add_dependants(stage: &mut Stage<'_>, request: Parents<'_>) {
-    add_rows(stage, request).await;
-    let lab = stage.lab;
-    let model = lab.model();
-    let named = |step: &&Arc<Interaction>| {
-        request.pins.iter().any(|pin| matches!(pin.value, Pinned::From(id, _) if id == step.id))
-    };
-    let Some(subject) = stage.sent.iter().rfind(named).cloned() else { return };
-    let Ok(maker) = stage.position(&subject.case) else { return };
-    let identity = identity_in(&model.operations[maker].nouns, &subject);
-    for (referrer, place) in model.referrers(maker).into_iter().take(MOST_REFERRERS) {
-        let mut pins = request.pins_for(lab, referrer);
-        let reference = place.zip(identity.as_ref());
-        pins.extend(reference.map(|(place, id)| Pin::new(place, Pinned::From(subject.id, id.from.clone()))));
-        let made = stage.make(referrer, Fill::Proven, pins).await;
-        stage.essential.extend(made.map(|made| made.id));
-    }
-}
-
-async fn add_one_of_everything(stage: &mut Stage<'_>) {
-    let model = stage.lab.model();
-    let is_at_the_top = |one: &usize| {
-        let about = &model.operations[*one];
-        matches!(model.effects[*one], Effect::Creates { .. }) && about.chain.is_empty() && !about.members.is_empty()
-    };
-    for maker in model.allowed().filter(is_at_the_top).take(MOST_KINDS) {
-        let made = Stage::new(stage.lab, Unbound::Make).make(maker, Fill::Plain, vec![]).await;
-        stage.sent.extend(made);
-    }
-}
-
-/// Makes another thing of the subject's kind, and returns pins that give an update that thing's values.
-async fn take_names_of_a_sibling(stage: &mut Stage<'_>, update: Parents<'_>) -> Result<Vec<Pin>, Untried> {
-    const NO_SIBLING: Untried = Untried::because("no second thing of its kind could be made");
-    let lab = stage.lab;
-    let model = lab.model();
-    let kind = *model.operations[update.operation].chain.last().ok_or(NO_SIBLING)?;
-    let maker = model.makers(kind).first().ok_or(NO_SIBLING)?.operation;
-    let sibling = stage.make(maker, Fill::Proven, update.pins_for(lab, maker)).await.ok_or(NO_SIBLING)?;
-    let its = spots(&model.api.operations[maker], &sibling.case);
-    let shares = |case: &Case| {
-        let mine = spots(&model.api.operations[update.operation], case).into_iter();
-        let scalars = mine
-            .filter(|spot| spot.root.location == Location::Body && (spot.value.is_string() || spot.value.is_number()));
-        let shared = scalars.filter(|spot| its.iter().any(|other| other.place == spot.place));
-        let pin = |spot: restest_wire::place::Spot<'_>| {
-            let value = Pinned::From(sibling.id, format!("$request.body#{}", spot.pointer));
-            Pin { place: spot.place, pointer: Some(spot.pointer), value }
-        };
-        shared.map(pin).collect()
-    };
-    Ok(shares(update.saved))
 }

@@ -36,6 +36,8 @@ pub struct Stage<'a> {
     pub unbound: Unbound,
     /// Whether values that must be unique get new ones.
     pub renews: bool,
+    /// How a thing that stands in for an old one is filled.
+    pub fill: Fill,
     pub sent: Vec<Arc<Interaction>>,
     /// The steps that matter for what they do, whether or not a later one takes a value from them.
     pub essential: Vec<u64>,
@@ -61,7 +63,7 @@ fn may_be_real(case: &Case, place: &str, value: &Value) -> bool {
 impl<'a> Stage<'a> {
     pub fn new(lab: &'a dyn Lab, unbound: Unbound) -> Self {
         let (repeated, stand_ins) = Default::default();
-        Self { lab, unbound, renews: true, sent: vec![], essential: vec![], repeated, stand_ins }
+        Self { lab, unbound, renews: true, fill: Fill::Proven, sent: vec![], essential: vec![], repeated, stand_ins }
     }
 
     pub fn position(&self, case: &Case) -> Result<usize, Untried> {
@@ -71,6 +73,14 @@ impl<'a> Stage<'a> {
     pub fn note(&mut self, saved: Option<u64>, step: &Arc<Interaction>) {
         self.repeated.extend(saved.map(|saved| (saved, step.id)));
         self.sent.push(step.clone());
+    }
+
+    pub fn step(&self, id: u64) -> Option<&Arc<Interaction>> {
+        self.sent.iter().find(|step| step.id == id)
+    }
+
+    pub fn repetition_of(&self, saved: u64) -> Option<&Arc<Interaction>> {
+        self.step(*self.repeated.get(&saved)?)
     }
 
     /// The call that sends a saved case, once what it names has been made. `pins` beat its bindings.
@@ -202,7 +212,7 @@ impl<'a> Stage<'a> {
         makers.sort_by_cached_key(|maker| self.lab.draft(*maker, Fill::Proven).is_err());
         for maker in makers.into_iter().take(2) {
             let pins = parents.map(|parents| parents.pins_for(self.lab, maker)).unwrap_or_default();
-            if let Some(made) = self.make_at(maker, Fill::Proven, pins, depth + 1).await {
+            if let Some(made) = self.make_at(maker, self.fill.clone(), pins, depth + 1).await {
                 self.stand_ins.insert((maker, old), made.clone());
                 return Some(made);
             }

@@ -15,8 +15,9 @@ use serde_json::Value;
 
 pub use decimal::{Bound, Decimal, same};
 pub use pattern::Pattern;
+pub use types::Side;
 pub use types::Types;
-pub use validate::{Side, Violation};
+pub use validate::Violation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SchemaId(u32);

@@ -92,3 +92,11 @@ impl Types {
         other.filter(|other| self.allows(other)).unwrap_or(value)
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// `readOnly` members need not be there, and formats count.
+    Request,
+    /// `writeOnly` members need not be there, and formats count only where they tell branches apart.
+    Reply,
+}

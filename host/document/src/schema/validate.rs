@@ -3,20 +3,12 @@
 
 use serde_json::{Map, Value};
 
-use super::{Decimal, Schema, SchemaId, Schemas, Span, formats, same};
+use super::{Decimal, Schema, SchemaId, Schemas, Side, Span, formats, same};
 use restest_text::{push_step, shortened};
 
 const MOST_DEPTH: usize = 400;
 /// Alternatives within alternatives can take exponential time; past this many steps a value is let through.
 const MOST_STEPS: usize = 2_000_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// `readOnly` members need not be there, and formats count.
-    Request,
-    /// `writeOnly` members need not be there, and formats count only where they tell branches apart.
-    Reply,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Violation {

@@ -1,8 +1,6 @@
 //! Values drawn from so many that nothing can have had them before.
 
-use std::cell::RefCell;
-
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use restest_document::schema::{Span, Types};
 use restest_plugin_api::{Random, Value};
 use restest_wire::place::Place;
@@ -15,9 +13,6 @@ const LEAST_BITS: f64 = 28.0;
 const DRAWS: usize = 8;
 /// Numbers from here to twice as much still fit in 32 bits, and few tables get that far.
 const SPARE_NUMBERS: usize = 1_050_000_000;
-
-/// For each operation and place, the limits that give such text, if any do.
-pub type Known = RefCell<HashMap<(usize, String), Option<Limits>>>;
 
 /// A low guess at the randomness in a place's values, from the characters that vary between some of them.
 fn bits(draws: &[String]) -> f64 {

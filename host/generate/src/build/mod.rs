@@ -5,9 +5,11 @@ mod compose;
 mod fresh;
 mod safety;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use restest_document::schema::{Types, same};
 use restest_document::{Api, MediaKind, Operation};
 use restest_plugin_api::{Body, Case, Intent, Location, Origin, Parameter, Random, Value};
@@ -15,8 +17,7 @@ use restest_wire::place::{Place, spots};
 
 use restest_ownership::SharedOwnership;
 
-pub use safety::Repair;
-
+use crate::invent::Limits;
 use crate::memory::SharedMemory;
 use crate::parts::{Extent, Wish, choose};
 use crate::shape::{Field, Shape, Shapes};
@@ -36,7 +37,7 @@ pub struct Builder {
     pub shapes: Shapes,
     pub memory: SharedMemory,
     pub ownership: SharedOwnership,
-    fresh_limits: fresh::Known,
+    fresh_limits: FreshLimits,
 }
 
 /// What to build.
@@ -332,4 +333,16 @@ impl Draft<'_> {
         }
         whole.body.map(|body| body.value).unwrap_or_default()
     }
+}
+
+/// For each operation and place, the limits that give such text, if any do.
+type FreshLimits = RefCell<HashMap<(usize, String), Option<Limits>>>;
+
+/// How far mending may go.
+#[derive(Clone, Copy)]
+pub struct Repair<'a> {
+    /// Places that are the point of the request.
+    pub kept: &'a [String],
+    /// The request must stay about the same things, so it can only be given new names.
+    pub only_names: bool,
 }

@@ -5,18 +5,9 @@ use restest_ownership::{Need, Objection};
 use restest_plugin_api::{Case, Intent, Location, Origin, Random, Value};
 use restest_wire::place::{Place, Root, Step, after};
 
-use super::Builder;
+use super::{Builder, Repair};
 
 const MOST_REPAIRS: usize = 60;
-
-/// How far mending may go.
-#[derive(Clone, Copy)]
-pub struct Repair<'a> {
-    /// Places that are the point of the request.
-    pub kept: &'a [String],
-    /// The request must stay about the same things, so it can only be given new names.
-    pub only_names: bool,
-}
 
 impl Repair<'_> {
     fn keeps(self, place: &str) -> bool {

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use restest_document::schema::Span;
 use restest_plugin_api::Random;
 
-use super::text::{between, word};
+use super::words::{between, word};
 use restest_text::words;
 
 /// The form that a place's name suggests when its schema states none.

@@ -9,7 +9,7 @@ use regex_syntax::hir::{Class, HirKind};
 use restest_document::schema::{Pattern, Span};
 use restest_plugin_api::Random;
 
-use super::text::word;
+use super::words::word;
 
 const MOST_CHARACTERS: usize = 1 << 17;
 

@@ -5,8 +5,8 @@ use restest_plugin_api::{Action, Case, Change, Edit, Intent, Interaction, Origin
 use restest_wire::place::{Place, Root, after};
 use restest_wire::reread::broken_keyword;
 
-use super::NamedOperator;
 use crate::build::Builder;
+use restest_plugin_api::Operator;
 
 /// The base with one edit made, if the edit's intent is true of the bytes that would be sent.
 pub fn apply(
@@ -77,4 +77,11 @@ fn change_value(case: &mut Case, root: &Root, change: &Change, action: Action, n
         _ => return None,
     }
     Some(())
+}
+
+pub struct NamedOperator {
+    pub name: String,
+    /// A plugin's `refusal-expected` is believed, since it may know rules that the document lacks.
+    pub is_plugin: bool,
+    pub operator: Box<dyn Operator>,
 }

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use restest_document::SchemeKind;
-use restest_plugin_api::{Action, Case, Edit, Intent, Interaction, Location, Operator, Purpose, Random};
+use restest_plugin_api::{Action, Case, Edit, Intent, Interaction, Location, Purpose, Random};
 use restest_wire::place::{Place, Root};
 
-pub use apply::apply;
+pub use apply::{NamedOperator, apply};
 
 use crate::build::Repair;
 use crate::build::{Builder, Order};
@@ -26,13 +26,6 @@ const MOST_QUEUED: usize = 48;
 const MOST_BREAKING: usize = 48;
 const MOST_TRIED: usize = 20_000;
 const MOST_BASE_BYTES: usize = 64 << 10;
-
-pub struct NamedOperator {
-    pub name: String,
-    /// A plugin's `refusal-expected` is believed, since it may know rules that the document lacks.
-    pub is_plugin: bool,
-    pub operator: Box<dyn Operator>,
-}
 
 struct Queued {
     base: Arc<Interaction>,

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use restest_document::{Api, essence};
-use restest_plugin_api::{Credentials, Intent, Interaction, Oracle, Response};
+use restest_plugin_api::{Credentials, Finding, Intent, Interaction, Oracle, Response, Unjudged};
 
-use super::Verdict;
 use crate::kinds::{UNDECLARED_CONTENT_TYPE, UNDECLARED_STATUS};
 
 pub struct Declared(pub Arc<Api>);
@@ -28,7 +27,7 @@ pub fn documented(interaction: &Interaction) -> Option<&Response> {
 }
 
 impl Oracle for Declared {
-    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+    fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         let case = &interaction.case;
         let (Some(response), Some(operation)) = (documented(interaction), self.0.operation(&case.operation)) else {
             return Ok(vec![]);

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use restest_document::{Api, Statuses};
-use restest_plugin_api::{Interaction, Oracle};
+use restest_plugin_api::{Finding, Interaction, Oracle, Unjudged};
 
-use super::Verdict;
 use crate::kinds::HTTP_SEMANTICS;
 
 pub struct HttpSemantics(pub Arc<Api>);
@@ -24,7 +23,7 @@ fn is_registered(status: u16) -> bool {
 }
 
 impl Oracle for HttpSemantics {
-    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+    fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         let Some(response) = &interaction.response else { return Ok(vec![]) };
         let request = &interaction.request;
         let lacks = |header| response.header(header).is_none();

@@ -1,14 +1,13 @@
 //! What the API did with one deliberate change.
 
-use restest_plugin_api::{Credentials, Intent, Interaction, Oracle};
+use restest_plugin_api::{Credentials, Finding, Intent, Interaction, Oracle, Unjudged};
 
-use super::Verdict;
 use crate::kinds::{AUTH_NOT_ENFORCED, INVALID_ACCEPTED, LENIENT_INPUT, VALID_REFUSED};
 
 pub struct Inputs;
 
 impl Oracle for Inputs {
-    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+    fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         let case = &interaction.case;
         let (Some(change), Some(status)) = (&case.change, interaction.status()) else { return Ok(vec![]) };
         let (place, what) = (&change.place, &change.description);

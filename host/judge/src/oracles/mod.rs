@@ -12,11 +12,9 @@ mod traces;
 use std::sync::Arc;
 
 use restest_document::Api;
-use restest_plugin_api::{Finding, Oracle, Unjudged};
+use restest_plugin_api::Oracle;
 
 pub use server_errors::ServerErrors;
-
-type Verdict = Result<Vec<Finding>, Unjudged>;
 
 pub fn built_in(api: &Arc<Api>) -> Vec<Box<dyn Oracle + Send>> {
     vec![

@@ -1,6 +1,5 @@
-use restest_plugin_api::{FailureKind, Interaction, Oracle};
+use restest_plugin_api::{FailureKind, Finding, Interaction, Oracle, Unjudged};
 
-use super::Verdict;
 use crate::kinds::NO_REPLY;
 
 /// How long before a lost connection the API must have been heard from.
@@ -18,7 +17,7 @@ pub struct NoReply {
 }
 
 impl Oracle for NoReply {
-    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+    fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         let Interaction { sent_at, done_at, .. } = *interaction;
         // With one request at a time nothing else is answered meanwhile, so a reply just before counts too.
         let was_up = self.last_reply.is_some_and(|heard| heard > sent_at - RECENT_SECONDS);

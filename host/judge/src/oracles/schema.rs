@@ -6,7 +6,6 @@ use restest_document::schema::{SchemaId, Side, Types};
 use restest_document::{Api, Layout, MediaKind, Reply};
 use restest_plugin_api::{Finding, HIDDEN, Interaction, Oracle, Response, Unjudged, Value};
 
-use super::Verdict;
 use super::declared::documented;
 use crate::kinds::REPLY_OFF_SCHEMA;
 
@@ -15,7 +14,7 @@ const MOST_PER_REPLY: usize = 8;
 pub struct ReplySchema(pub Arc<Api>);
 
 impl Oracle for ReplySchema {
-    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+    fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         let Some(response) = documented(interaction) else { return Ok(vec![]) };
         let Some(reply) = self.0.operation(&interaction.case.operation).and_then(|o| o.reply(response.status)) else {
             return Ok(vec![]);
@@ -72,7 +71,7 @@ impl ReplySchema {
         judged.min_by_key(Vec::len).unwrap_or_default()
     }
 
-    fn body(&self, reply: &Reply, response: &Response) -> Verdict {
+    fn body(&self, reply: &Reply, response: &Response) -> Result<Vec<Finding>, Unjudged> {
         let status = response.status;
         if response.body.is_empty() && !response.body.is_truncated() {
             let has_structure =

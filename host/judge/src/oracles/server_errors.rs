@@ -1,15 +1,13 @@
 use restest_model::messages::{masked, message_of};
-use restest_plugin_api::{Interaction, Oracle};
+use restest_plugin_api::{Finding, Interaction, Oracle, Unjudged};
 use restest_text::shortened;
-
-use super::Verdict;
 
 use crate::kinds::{NOT_IMPLEMENTED, OTHER_SERVER_ERROR, SERVER_ERROR};
 
 pub struct ServerErrors;
 
 impl Oracle for ServerErrors {
-    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+    fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         let Some(response) = interaction.response.as_ref().filter(|response| (500..600).contains(&response.status))
         else {
             return Ok(vec![]);

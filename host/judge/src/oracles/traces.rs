@@ -1,9 +1,8 @@
 use std::sync::LazyLock;
 
 use regex::RegexSet;
-use restest_plugin_api::{Interaction, Oracle};
+use restest_plugin_api::{Finding, Interaction, Oracle, Unjudged};
 
-use super::Verdict;
 use crate::kinds::STACK_TRACE_LEAKED;
 
 /// A frame of each, as plain text or inside a JSON string.
@@ -21,7 +20,7 @@ const FRAMES: [(&str, &str); 8] = [
 pub struct StackTraces;
 
 impl Oracle for StackTraces {
-    fn judge(&mut self, interaction: &Interaction) -> Verdict {
+    fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         static SET: LazyLock<RegexSet> = LazyLock::new(|| {
             RegexSet::new(FRAMES.map(|(_, frame)| frame.replace(r"\w", "0-9A-Za-z_"))).expect("fixed patterns")
         });

@@ -1,0 +1,36 @@
+//! What a plugin author implements.
+
+use restest_plugin_api::protocol::Initialize;
+use restest_plugin_api::*;
+
+/// A plugin provides whichever parts it returns.
+pub trait Plugin: Sized + Send + 'static {
+    const NAME: &str;
+    const VERSION: Option<&str> = None;
+    /// Whether each suggested value may be sent only once.
+    const ONCE: bool = false;
+
+    /// An error ends the run before it starts, with this message.
+    fn start(initialize: &Initialize) -> Result<Self, String>;
+
+    /// The only operations to be told about, each written `METHOD /path`.
+    fn operations(&self) -> Option<Vec<String>> {
+        None
+    }
+
+    fn source(&mut self) -> Option<&mut dyn ValueProvider> {
+        None
+    }
+
+    fn operator(&mut self) -> Option<&mut dyn Operator> {
+        None
+    }
+
+    fn oracle(&mut self) -> Option<&mut dyn Oracle> {
+        None
+    }
+
+    fn listener(&mut self) -> Option<&mut dyn Listener> {
+        None
+    }
+}

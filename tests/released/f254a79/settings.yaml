@@ -1,0 +1,70 @@
+engine:
+  maxConcurrency: 16
+  connectTimeout: "10s"
+  readTimeout: "30s"
+  mostRequestsPerMinute: 0
+  maxRetainedResponseBytes: 1048576
+  userAgent: "restest/0.1.0"
+schedule:
+  openingLap: true
+  protectIdentity: true
+  stopAfterRequests: 0
+checks:
+  failOnWarnings: false
+  leastReachedPercent: 0
+operators:
+  dropRequired: true
+  wrongLocation: true
+  sendNull: true
+  sendEmpty: true
+  breakADependency: true
+  emptyWhereAllowed: true
+  wrongType: true
+  breakAnEnumeration: true
+  breakAPattern: true
+  breakAFormat: true
+  awkwardValue: true
+  outsideABound: true
+  atABound: true
+  oversize: true
+  oversizeWhereAllowed: true
+  beyondItsWidth: true
+  wrongRoot: true
+  emptyBody: true
+  notJson: true
+  wrongContentType: true
+  dropCredentials: true
+  wrongCredentials: true
+series:
+  readBack: true
+  safeGet: true
+  readAfterDelete: true
+  deleteTwice: true
+  writeUnderDeleted: true
+  putTwice: true
+  createTwice: true
+  refusedWrite: true
+  otherUser: true
+faults:
+  server-error: true
+  other-server-error: true
+  no-reply: true
+  invalid-accepted: true
+  lenient-input: true
+  deleted-still-there: true
+  created-not-found: true
+  refused-write-applied: true
+  auth-not-enforced: true
+  other-users-object: true
+  reply-off-schema: true
+  undeclared-status: true
+  undeclared-content-type: true
+  not-implemented: true
+  valid-refused: true
+  write-under-deleted: true
+  read-changes-state: true
+  write-not-read-back: true
+  put-not-idempotent: true
+  broken-location: true
+  http-semantics: true
+  stack-trace-leaked: true
