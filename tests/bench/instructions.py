@@ -30,6 +30,7 @@ with subprocess.Popen(TARGET / "release/instant", stdin=subprocess.PIPE, stdout=
         DOCUMENT,
         "--url",
         server.stdout.readline().strip(),
+        "--disposable",
         "--budget",
         "10m",
         "--set",

@@ -55,6 +55,7 @@ def instant_server():
             REPOSITORY / "host/demo/openapi.json",
             "--url",
             server.stdout.readline().strip(),
+            "--disposable",
             "--budget",
             "4s",
         ]

@@ -21,7 +21,7 @@ def unruly():
         command = [sys.executable, REPOSITORY / "tests/servers/unruly.py", way]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
             document, began = server.stdout.readline().strip() + "/openapi.json", time.monotonic()
-            flags = ["--budget", str(BUDGET), "--set", "engine.readTimeout=3s"]
+            flags = ["--disposable", "--budget", str(BUDGET), "--set", "engine.readTimeout=3s"]
             run = subprocess.Popen(
                 [RESTEST, "run", document, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )

@@ -26,8 +26,9 @@ fn replay(scratch: &Scratch, mock: &Mock) -> Ran {
 #[test]
 fn a_replay_that_could_not_tell_does_not_pass() {
     let scratch = with_a_crash();
-    let without_key = scratch.restest(&format!("replay restest-out --url {}", sizes(200).url)).expect(3);
-    assert!(without_key.out.contains("--auth"), "{}", without_key.out);
+    let locked = Mock::start(|_| Reply::status(401));
+    let without_key = scratch.restest(&format!("replay restest-out --url {}", locked.url)).expect(3);
+    assert!(without_key.out.contains("credentials"), "{}", without_key.out);
     for status in [401, 404, 503] {
         let replayed = replay(&scratch, &Mock::start(move |_| Reply::status(status))).expect(3);
         assert!(replayed.out.starts_with("unknown") && replayed.err.contains("replay again"), "{}", replayed.out);

@@ -92,7 +92,7 @@ fn cleanup_runs_after_a_signal() {
     let note = posting(json!({"type": "object", "required": ["title"], "properties": {"title": {"type": "string"}}}));
     let id = json!([required("path", "id", json!({"type": "integer"}))]);
     let scratch = Scratch::with(json!({"/notes": {"post": note}, "/notes/{id}": {"delete": taking(id)}}));
-    let run = scratch.start(&format!("run api.json --url {} --budget 5m --cleanup --rate 200", mock.url));
+    let run = scratch.start(&format!("run api.json --url {} --budget 5m --cleanup --rate 200/s", mock.url));
     mock.wait_for(100);
     scratch.shell(&format!("kill -INT {}", run.id())).expect(0);
     scratch.finish(run.wait_with_output().unwrap()).expect(130);

@@ -9,10 +9,12 @@ fn messages() -> Scratch {
     )
 }
 
-/// It refuses all but the first request, so that the run passes and no built-in oracle has anything to say.
-fn refusing() -> Mock {
-    let mut status = 200;
-    Mock::start(move |_| Reply::status(std::mem::replace(&mut status, 400)))
+/// It refuses whatever breaks the document, so that no built-in oracle has anything to say.
+fn correct() -> Mock {
+    Mock::start(|seen| {
+        let is_whole = ["subject", "to"].iter().all(|name| seen.json()[name].is_string());
+        Reply::status(if is_whole && seen.header("content-type") == Some("application/json") { 200 } else { 400 })
+    })
 }
 
 fn program(vice: &str, role: &str) -> String {
@@ -31,7 +33,7 @@ fn a_component_that_breaks_is_restarted_three_times_then_disabled() {
     for (vice, said) in
         [("loop", "ran past the limit"), ("trap", "the fixture trips"), ("memory", "256 MiB"), ("flood", "8 MiB")]
     {
-        let (scratch, mock) = (messages(), refusing());
+        let (scratch, mock) = (messages(), correct());
         let ran = scratch
             .write("c.yaml", format!("vice: {vice}"))
             .run(&mock, 50, &format!("--plugin {} --plugin-config c.yaml", wasm("fixture")))
@@ -43,7 +45,7 @@ fn a_component_that_breaks_is_restarted_three_times_then_disabled() {
 
 #[test]
 fn a_component_gets_no_files_network_environment_or_clock_and_cannot_sleep() {
-    let (scratch, mock) = (messages(), refusing());
+    let (scratch, mock) = (messages(), correct());
     let source = repository().join("tests/plugins/prying.py");
     scratch.shell(&format!("python3 -m restest_plugin build {} -o prying.wasm", source.display())).expect(0);
     let config =
@@ -81,7 +83,7 @@ fn unused_imports_and_refused_growth_cost_a_component_nothing() {
 #[test]
 fn a_program_that_breaks_is_disabled_and_only_unjudged_replies_change_the_exit_code() {
     for (vice, said) in [("exit", "its last words"), ("flood", "flooded"), ("nonsense", "not what the protocol asks")] {
-        let (scratch, mock) = (messages(), refusing());
+        let (scratch, mock) = (messages(), correct());
         let ran = scratch.run(&mock, 50, &program(vice, "oracle")).expect(4);
         assert_eq!(
             (&ran.report()["plugins"][0]["state"], &ran.report()["unchecked"][0]["count"]),
@@ -100,13 +102,13 @@ fn a_program_that_breaks_is_disabled_and_only_unjudged_replies_change_the_exit_c
 
 #[test]
 fn a_restarted_program_is_sent_its_unanswered_calls_again() {
-    let report = messages().run(&refusing(), 50, &program("exit-once", "oracle")).expect(0).report();
+    let report = messages().run(&correct(), 50, &program("exit-once", "oracle")).expect(0).report();
     assert_eq!((&report["plugins"][0]["state"], &report["unchecked"]), (&json!("restarted"), &json!([])));
 }
 
 #[test]
 fn an_error_reply_is_silence_and_from_judge_an_unjudged_reply() {
-    let (scratch, mock) = (messages(), refusing());
+    let (scratch, mock) = (messages(), correct());
     assert_eq!(scratch.run(&mock, 20, &program("refuse", "source")).expect(0).report()["plugins"][0]["state"], "ok");
     assert_eq!(
         scratch.run(&mock, 20, &program("refuse", "oracle")).expect(4).report()["unchecked"],
@@ -117,14 +119,14 @@ fn an_error_reply_is_silence_and_from_judge_an_unjudged_reply() {
 #[test]
 fn stray_lines_and_answers_out_of_order_are_no_trouble() {
     let scratch = messages();
-    let ran = scratch.run(&refusing(), 20, &program("untidy", "source")).expect(0);
+    let ran = scratch.run(&correct(), 20, &program("untidy", "source")).expect(0);
     assert_eq!(ran.report()["plugins"][0]["state"], "ok");
     assert!(named(&ran.report()["sources"], "name", "plugin:unruly")["values"].as_u64().unwrap() > 0);
 }
 
 #[test]
 fn a_program_that_hangs_holds_up_no_request_and_is_restarted() {
-    let (scratch, mock) = (messages(), refusing());
+    let (scratch, mock) = (messages(), correct());
     let ran = scratch
         .restest(&format!("run api.json --url {} --budget 34s --rate 20/s {}", mock.url, program("hang", "source")))
         .expect(0);
@@ -158,7 +160,7 @@ fn no_credential_reaches_a_plugin() {
 
 #[test]
 fn a_plugin_that_cannot_start_ends_the_run_before_it_starts() {
-    let (scratch, mock, fixture) = (messages(), refusing(), wasm("fixture"));
+    let (scratch, mock, fixture) = (messages(), correct(), wasm("fixture"));
     scratch.write("c.yaml", "vice: refuse").write("junk.wasm", b"\0asm\x0d\0\x01\0junk").write("script.py", "");
     let wrong = [
         (format!("--plugin {fixture} --plugin-config c.yaml"), "the fixture won't start"),
@@ -184,5 +186,5 @@ fn half_a_component_is_refused_by_name() {
     let whole = std::fs::read(wasm("fixture")).unwrap();
     let scratch = messages();
     scratch.write("half.wasm", &whole[..whole.len() / 2]);
-    scratch.run(&refusing(), 1, "--plugin half.wasm").refused(&["half.wasm"]);
+    scratch.run(&correct(), 1, "--plugin half.wasm").refused(&["half.wasm"]);
 }

@@ -122,7 +122,7 @@ fn a_finding_that_leans_on_existing_data_says_so_and_is_never_called_fixed() {
     let id = json!([required("path", "id", json!({"type": "integer"}))]);
     let scratch = Scratch::with(json!({"/files": {"get": taking(json!([]))}, "/files/{id}": {"get": taking(id)}}));
     let ran = scratch.run(&archive("/files/8"), 200, "").expect(1);
-    assert!(ran.report()["findings"][0]["standsAlone"] == false && ran.out.contains("existing data"), "{}", ran.out);
+    assert!(ran.report()["findings"][0]["standsAlone"] == false && ran.out.contains("leans on data"), "{}", ran.out);
     let replay = |mock: Mock| scratch.restest(&format!("replay restest-out --url {}", mock.url));
     replay(archive("/files/8")).expect(1);
     assert!(replay(archive("")).expect(3).out.starts_with("unknown"));

@@ -42,11 +42,13 @@ fn shortfall(report: &Report, settings: &Settings) -> Option<String> {
     // A few public operations answer whatever the key is.
     let blockers = report.operations.iter().filter_map(|operation| operation.blocker.as_ref());
     let lacks_access = blockers.filter(|blocker| blocker.status == Some(401)).count() as u64 * 3 > operations * 2;
+    // Its errors are then one outage, and say nothing of the code.
+    let is_down = || report.commonest_refusal().is_some_and(|(blocker, _)| matches!(blocker.status, Some(502..=504)));
     let what = if report.shard.is_some() {
         return None;
     } else if reached * 100 < least * operations {
         format!("{reached} of {operations} operations were reached, less than checks.leastReachedPercent ({least}%)")
-    } else if report.totals.errors > 0 {
+    } else if report.totals.errors > 0 && !(is_next_to_nothing && asked >= FEW_OPERATIONS && is_down()) {
         return None;
     } else if is_next_to_nothing && reached == 0 {
         "no operation was reached".into()

@@ -205,3 +205,47 @@ impl Outages {
         (findings, unconfirmed, excused)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use restest_plugin_api::{Case, Content, Response};
+
+    use super::*;
+
+    /// Each event is an operation, when it was sent, and its status or failure. Returns each finding's suspects.
+    fn suspects_after(events: &[(&str, f64, Result<u16, FailureKind>)]) -> Vec<Vec<String>> {
+        let (mut outages, mut history) = (Outages::default(), History::new(2, false));
+        for (id, (operation, sent_at, outcome)) in (1..).zip(events) {
+            let mut interaction = Interaction::default();
+            interaction.id = id;
+            interaction.case = Case::new(*operation, "test");
+            interaction.sent_at = *sent_at;
+            interaction.done_at = sent_at + 0.1;
+            interaction.response = outcome.ok().map(|status| Response::new(status, vec![], Content::new("")));
+            interaction.failure_kind = outcome.err();
+            let interaction = Arc::new(interaction);
+            history.add(&interaction);
+            outages.hear(&interaction, &history);
+        }
+        let name = |steps: &Vec<Arc<Interaction>>| steps.last().unwrap().case.operation.to_string();
+        outages.finish(&history).0.iter().map(|fault| fault.suspects.iter().map(name).collect()).collect()
+    }
+
+    #[test]
+    fn an_ending_needs_a_server_that_answered_and_then_is_gone() {
+        let (lost, refused) = (Err(FailureKind::Lost), Err(FailureKind::Unreachable));
+        let up = ("GET /a", 0.0, Ok(200));
+        let gone = ("GET /a", 6.0, refused);
+        assert!(suspects_after(&[gone]).is_empty());
+        assert!(suspects_after(&[up, ("POST /b", 5.0, lost), ("GET /a", 6.0, Ok(200))]).is_empty());
+        assert_eq!(suspects_after(&[up, ("POST /b", 5.0, lost), gone]), [["POST /b"]]);
+        assert_eq!(
+            suspects_after(&[up, ("GET /a", 5.0, lost), ("POST /b", 5.01, lost), gone]),
+            [["POST /b", "GET /a"]]
+        );
+        assert_eq!(
+            suspects_after(&[up, ("POST /b", 5.0, Ok(202)), ("GET /a", 5.05, lost), gone]),
+            [["POST /b", "GET /a"]]
+        );
+    }
+}

@@ -21,7 +21,9 @@ pub fn demo(mut given: Demo, process: &Process) -> Result<Exit, Refusal> {
     let (url, document) = (server.url(), format!("{}/openapi.json", server.url()));
     if given.serve {
         process.signals.defer();
-        console::print(&format!("Serving the demo API at {url}\nTest it with: restest run {document} --auth {KEY}\n"));
+        console::print(&format!(
+            "Serving the demo API at {url}\nTest it with: restest run {document} --disposable --auth {KEY}\n"
+        ));
         while process.signals.count.load(Ordering::Relaxed) == 0 {
             std::thread::sleep(Duration::from_millis(50));
         }

@@ -24,7 +24,8 @@ enum Within {
     /// Anything that is shown, written or told to a plugin.
     Output,
     /// A reply as memory sees it. Later requests may use what the API issues, but never the user's own secrets.
-    Memory,
+    /// A plain word counts as one only in a reply that speaks of secrets.
+    Memory { has_words: bool },
     /// A request. A plain word in it came from the document or from chance, and hiding it would only give it away.
     Request,
 }
@@ -33,7 +34,9 @@ impl Within {
     fn hides(self, secret: &Secret) -> bool {
         match (self, secret.sort) {
             (Self::Output, _) | (_, Sort::Given) => true,
-            (Self::Memory, Sort::Word) => !secret.text.bytes().all(|byte| byte.is_ascii_digit()),
+            (Self::Memory { has_words }, Sort::Word) => {
+                has_words && !secret.text.bytes().all(|byte| byte.is_ascii_digit())
+            }
             (Self::Request, Sort::Issued) => true,
             _ => false,
         }

@@ -42,12 +42,22 @@ impl Secrets {
         Some(Response::new(response.status, headers.unwrap_or_else(|| response.headers.clone()), body))
     }
 
+    /// With the password `admin`, a role of that name must still be usable.
+    fn reply_for_memory(&self, reply: &Response) -> Option<Response> {
+        let masked = self.reply_without(reply, Within::Memory { has_words: true })?;
+        let text = reply.body.lossy_text().to_lowercase();
+        if ["pass", "secret", "token", "key", "authorization", "credential"].iter().any(|name| text.contains(name)) {
+            return Some(masked);
+        }
+        self.reply_without(reply, Within::Memory { has_words: false })
+    }
+
     /// Takes the user's secrets out of the reply, and notes those that the API issued. Returns a copy with no secret
     /// at all, unless the interaction is such a one already.
     pub(crate) fn screen(&self, interaction: &mut Interaction) -> Option<Interaction> {
         let has_given = !self.finder().is_empty();
         if has_given {
-            let masked = interaction.response.as_ref().and_then(|reply| self.reply_without(reply, Within::Memory));
+            let masked = interaction.response.as_ref().and_then(|reply| self.reply_for_memory(reply));
             interaction.response = masked.or(interaction.response.take());
             interaction.failure = interaction.failure.take().map(|why| self.hide(&why).into());
         }

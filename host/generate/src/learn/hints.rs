@@ -271,3 +271,30 @@ fn bare_list(rest: &str, lead: &str) -> Vec<String> {
     let fewest = if lead.to_lowercase().contains(" be") || lead.eq_ignore_ascii_case("expected") { 2 } else { 1 };
     if items.len() < fewest { vec![] } else { items.into_iter().map(Into::into).collect() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_gives_its_choices_or_its_form() {
+        let choices = |all: &[&str]| vec![Hint::OneOf(all.iter().map(|one| Value::from(*one)).collect())];
+        let rows = [
+            ("Must be one of: red, green, blue", choices(&["red", "green", "blue"])),
+            ("Allowed values: \"asc\" or \"desc\"", choices(&["asc", "desc"])),
+            ("Must be a valid UUID", vec![Hint::Form("uuid")]),
+            ("Whatever you like", vec![]),
+        ];
+        for (description, hints) in rows {
+            assert!(described("field", description) == hints, "{description}");
+        }
+    }
+
+    #[test]
+    fn a_negation_turns_an_order_round() {
+        assert!(matches!(relation("start must be before end"), Some(Relation::Less)));
+        assert!(matches!(relation("start cannot be before end"), Some(Relation::Greater)));
+        assert!(matches!(relation("a and b are mutually exclusive"), Some(Relation::Exclusive)));
+        assert!(relation("a and b are required").is_none());
+    }
+}

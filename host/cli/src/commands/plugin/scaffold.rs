@@ -22,6 +22,7 @@ const RUST: Files = files![
     "sdk/src/lib.rs" from "rust/sdk/lib.rs",
     "sdk/src/dispatch.rs" from "rust/sdk/dispatch.rs",
     "sdk/src/forms.rs" from "rust/sdk/forms.rs",
+    "sdk/src/plugin.rs" from "rust/sdk/plugin.rs",
     "sdk/wit/plugin.wit" from "plugin.wit",
     "sdk/api/Cargo.toml" from "rust/api.toml",
     "sdk/api/src/lib.rs" from "rust/api/lib.rs",
