@@ -1,13 +1,13 @@
 //! The findings that wait to be confirmed and shrunk, and their share of the run.
 
-use restest_model::Inquiry;
+use restest_model::{Inquiry, Pass};
 use restest_plugin_api::{Interaction, Purpose, Severity};
 
 const MOST_AT_ONCE: usize = 3;
 const SHARE: f64 = 0.2;
 /// Warnings that are reported anyway get only this much, so that an untidy document doesn't cost reach.
 const SHARE_FOR_WARNINGS: f64 = 0.04;
-/// With more than this many waiting to be believed at all, making one smaller can't come first.
+/// With more than this many waiting to be believed at all, making one smaller or stand alone can't come first.
 const MANY_WAITING: usize = 20;
 
 /// Requests, and the seconds that their replies took.
@@ -32,12 +32,14 @@ enum Rank {
     UnreportedError,
     Error,
     UnreportedWarning,
+    SecondPass,
     Warning,
 }
 
 fn rank(inquiry: &Inquiry) -> Rank {
     match (inquiry.severity, inquiry.holds) {
         _ if !inquiry.suspects.is_empty() => Rank::ServerEnded,
+        _ if inquiry.pass == Pass::Second => Rank::SecondPass,
         (Severity::Error, 1..) => Rank::UnreportedError,
         (Severity::Error, 0) => Rank::Error,
         (Severity::Warning, 1..) => Rank::UnreportedWarning,
@@ -49,7 +51,7 @@ impl Inquiries {
     pub fn add(&mut self, inquiry: Inquiry) {
         // The latest example is the likeliest to still have its subject.
         match self.waiting.iter().position(|known| known.id == inquiry.id) {
-            Some(known) => self.waiting[known] = inquiry,
+            Some(known) => self.waiting[known] = Inquiry { pass: self.waiting[known].pass, ..inquiry },
             None if self.running.contains(&inquiry.id) && rank(&inquiry) != Rank::ServerEnded => {}
             None => self.waiting.insert(self.waiting.partition_point(|known| rank(known) <= rank(&inquiry)), inquiry),
         }
@@ -83,8 +85,15 @@ impl Inquiries {
         }
         let mut inquiry = self.waiting.remove(0);
         self.running.push(inquiry.id.clone());
-        let is_pressed = self.waiting.iter().filter(|other| rank(other) < Rank::Warning).count() > MANY_WAITING;
-        inquiry.shrinks &= !(is_pressed && self.share() > SHARE / 2.0);
+        let waiting = self.waiting.iter().filter(|other| rank(other) < Rank::SecondPass).count();
+        if waiting > MANY_WAITING && self.share() > SHARE / 2.0 && rank(&inquiry) != Rank::ServerEnded {
+            if inquiry.severity == Severity::Error {
+                let at = self.waiting.partition_point(|known| rank(known) <= Rank::SecondPass);
+                self.waiting.insert(at, Inquiry { pass: Pass::Second, ..inquiry.clone() });
+            }
+            inquiry.pass = Pass::Quick;
+            inquiry.shrinks = false;
+        }
         Some(inquiry)
     }
 
@@ -113,6 +122,19 @@ mod tests {
         assert_eq!(started, ["doubted error", "error", "doubted warning"]);
         inquiries.add(Inquiry { suspects: vec![vec![]], ..inquiry("ending", Severity::Error, 0) });
         assert_eq!(inquiries.next(true).unwrap().id, "ending");
+    }
+
+    #[test]
+    fn with_many_waiting_each_error_gets_a_quick_pass_before_any_gets_its_second() {
+        let mut inquiries = Inquiries { own: Cost { requests: 15.0, seconds: 0.0 }, ..Inquiries::default() };
+        inquiries.total.requests = 100.0;
+        (0..23).for_each(|number| inquiries.add(inquiry(&number.to_string(), Severity::Error, 0)));
+        let mut passes = vec![];
+        while let Some(started) = inquiries.next(false) {
+            inquiries.close(&started.id);
+            passes.push(started.pass);
+        }
+        assert_eq!(passes, [&[Pass::Quick; 2][..], &[Pass::Whole; 21], &[Pass::Second; 2]].concat());
     }
 
     #[test]

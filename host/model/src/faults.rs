@@ -55,6 +55,17 @@ pub enum Standing {
     Unproved,
 }
 
+/// How much of an inquiry is done in one go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pass {
+    #[default]
+    Whole,
+    /// Many are waiting, so it is only shown again, on the things that it was about.
+    Quick,
+    /// After a quick pass: the search for steps that stand alone.
+    Second,
+}
+
 /// A finding to put to the test.
 #[derive(Clone, Default)]
 pub struct Inquiry {
@@ -68,6 +79,7 @@ pub struct Inquiry {
     /// How many times it must show again to be reported; 0 if it is reported anyway.
     pub holds: u32,
     pub shrinks: bool,
+    pub pass: Pass,
     /// The earlier writes that may have set it up, the oldest first.
     pub background: Vec<Arc<Interaction>>,
     /// For a read of no one thing: it had worked, and `background` has every write since that bears on it.

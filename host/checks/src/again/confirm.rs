@@ -1,6 +1,6 @@
 //! Puts a new finding to the test during the run, and looks for steps that show it on new things.
 
-use restest_model::Inquiry;
+use restest_model::{Inquiry, Pass};
 use restest_plugin_api::{FailureKind, Severity};
 
 use super::setups::{Outcome, Setup, guesses, is_crash, last_step, send};
@@ -16,7 +16,10 @@ pub async fn confirm(lab: &dyn Lab, inquiry: &Inquiry) -> Result<(), Untried> {
         return fatal::narrow(lab, inquiry).await;
     }
     let last = last_step(inquiry)?;
-    if guided::check_of(inquiry).is_some() {
+    let is_a_checks = guided::check_of(inquiry).is_some();
+    if is_a_checks && inquiry.pass == Pass::Second {
+        return Ok(());
+    } else if is_a_checks {
         for _ in 0..inquiry.holds.max(1) {
             if !guided::run(lab, inquiry).await?.is_shown {
                 break;
@@ -25,8 +28,12 @@ pub async fn confirm(lab: &dyn Lab, inquiry: &Inquiry) -> Result<(), Untried> {
         return Ok(());
     }
     let mut setups = vec![Setup::NewThings, Setup::AsItWas];
+    if inquiry.pass == Pass::Quick {
+        setups.insert(0, Setup::InPlace);
+    }
     // A hang costs a whole timeout each time.
     if is_crash(last)
+        && inquiry.pass != Pass::Quick
         && inquiry.severity == Severity::Error
         && last.failure_kind != Some(FailureKind::Timeout)
         && last.failure_kind != Some(FailureKind::Abandoned)
@@ -44,6 +51,7 @@ pub async fn confirm(lab: &dyn Lab, inquiry: &Inquiry) -> Result<(), Untried> {
             continue;
         }
         let is_as_good_as_it_gets = !outcome.leans
+            || inquiry.pass == Pass::Quick
             || (setup == Setup::NewThings && last.case.method() == "GET" && !last.case.operation.contains('{'));
         if best.is_none() || !outcome.leans {
             best = Some((setup, outcome));

@@ -95,7 +95,9 @@ async fn of_an_oracle(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried>
     let outcome = first?;
     let now = &outcome.reply.interaction;
     got_through(last, now)?;
-    if inquiry.standing == Standing::Leaning || (!is_alone && (outcome.leans || is_conflict(last))) {
+    // A mutant that is refused beside an accepted control, both on new things, needs no other data to be believed.
+    let has_control = !is_crash(last) && now.case.change.as_ref().is_some_and(|change| change.of.is_some());
+    if (inquiry.standing == Standing::Leaning && !has_control) || (!is_alone && (outcome.leans || is_conflict(last))) {
         return Err(LEANS);
     } else if outcome.is_incomplete {
         return Err(Untried::because("one of its earlier steps no longer works"));

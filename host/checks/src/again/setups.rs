@@ -26,6 +26,8 @@ pub enum Setup {
     NewThings,
     /// The last step as it was, about the things that it was about.
     AsItWas,
+    /// The same, with new values for those that must be unique.
+    InPlace,
     /// The last step twice: a duplicate, or an action that can be taken once.
     Twice,
     /// The same, with the very names that it had.
@@ -93,7 +95,7 @@ pub fn guesses(lab: &dyn Lab, inquiry: &Inquiry, last: &Interaction) -> Vec<Setu
 pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Result<Outcome<'a>, Untried> {
     let model = lab.model();
     let unbound = match setup {
-        Setup::Saved | Setup::AsItWas => Unbound::Keep,
+        Setup::Saved | Setup::AsItWas | Setup::InPlace => Unbound::Keep,
         Setup::Missing => Unbound::Miss,
         _ => Unbound::Make,
     };
@@ -105,7 +107,7 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
 
     let mut steps = inquiry.steps.clone();
     let control = saved_last.case.change.as_ref().and_then(|change| change.of);
-    if matches!(setup, Setup::AsItWas | Setup::Missing) {
+    if matches!(setup, Setup::AsItWas | Setup::InPlace | Setup::Missing) {
         steps.retain(|step| step.id == saved_last.id || Some(step.id) == control);
     }
     let has_control = steps.iter().any(|step| Some(step.id) == control);
@@ -159,7 +161,9 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
         call = Call::new(operation, "", Basis::Again(first));
     }
     let could_depend_on_rows = is_crash(last) && (reads_no_one_thing || model.effects[operation] != Effect::Reads);
-    leans |= setup == Setup::AsItWas && could_depend_on_rows;
+    leans |= matches!(setup, Setup::AsItWas | Setup::InPlace) && could_depend_on_rows;
+    // A list's reply was read with the rows that were there.
+    leans |= setup == Setup::InPlace && reads_no_one_thing && !has_control;
     let mut trial = Trial::of(&inquiry.id);
     trial.after = stage.needed_by(&call.pins);
     trial.alone = !leans;
