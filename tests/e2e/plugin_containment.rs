@@ -119,7 +119,7 @@ fn an_error_reply_is_silence_and_from_judge_an_unjudged_reply() {
 #[test]
 fn stray_lines_and_answers_out_of_order_are_no_trouble() {
     let scratch = messages();
-    // Until an operation has worked, its requests wait for a program's values.
+    // With nothing accepted there are no mutants, so every request asks the sources.
     let ran = scratch.run(&Mock::start(|_| Reply::status(400)), 20, &program("untidy", "source")).expect(3);
     assert_eq!(ran.report()["plugins"][0]["state"], "ok");
     assert!(named(&ran.report()["sources"], "name", "plugin:unruly")["values"].as_u64().unwrap() > 0);

@@ -75,7 +75,7 @@ fn after_a_503_no_request_overlaps_another() {
 #[test]
 fn when_a_server_dies_the_requests_in_flight_are_one_finding() {
     let (report, findings, said) = against("dies", "--budget 5m", 5);
-    assert!(said.contains("in flight") && said.contains("/things3"), "{said}");
+    assert!(said.contains("stopped answering"), "{said}");
     assert!(findings.len() == 1 && findings[0].starts_with("server-stopped"), "{findings:?}");
     assert!(report["findings"][0]["suspects"].to_string().contains("POST /things3"));
 }

@@ -6,7 +6,6 @@ use restest_plugin_api::{FailureKind, Interaction};
 
 const GONE_SECONDS: f64 = 10.0;
 const NEVER_THERE_SECONDS: f64 = 1.0;
-const MOST_SUSPECTS: usize = 16;
 
 /// Why a run ended other than by its limits.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,11 +17,8 @@ pub enum Ending {
     Unauthorised,
     /// Credentials that had worked get only 401, after these writes.
     LockedOut(Vec<String>),
-    /// The API answered and then stopped, with these requests in flight.
-    Gone {
-        reason: String,
-        in_flight: Vec<String>,
-    },
+    /// The API answered and then stopped, for this reason.
+    Gone(String),
     /// No request could be built, for this reason.
     Barren(String),
 }
@@ -37,8 +33,7 @@ pub struct Health {
     last_failure: f64,
     unreachable: bool,
     reason: String,
-    /// The requests that the failures began with, and when each was lost.
-    suspects: Vec<(f64, String)>,
+
     has_answered: foldhash::HashSet<Arc<str>>,
     /// The operations that have failed since the last reply.
     failing: foldhash::HashSet<Arc<str>>,
@@ -56,8 +51,6 @@ impl Health {
                 if !self.has_answered.contains(&interaction.case.operation) {
                     self.has_answered.insert(interaction.case.operation.clone());
                 }
-                // A reply that was already on its way doesn't show that the API survived them.
-                self.suspects.retain(|(lost_at, _)| *lost_at >= interaction.sent_at);
             }
             Some(FailureKind::Abandoned) if self.replies == 0 && self.failures == 0 => {
                 self.reason = "every request was still waiting at the end".into()
@@ -73,12 +66,6 @@ impl Health {
                 self.failing.insert(interaction.case.operation.clone());
                 self.unreachable = kind == FailureKind::Unreachable;
                 self.reason = interaction.failure.clone().unwrap_or_default();
-                if kind != FailureKind::Unreachable
-                    && interaction.sent_at <= self.failing_since
-                    && self.suspects.len() < MOST_SUSPECTS
-                {
-                    self.suspects.push((interaction.done_at, request_line(interaction)));
-                }
             }
         }
     }
@@ -104,8 +91,7 @@ impl Health {
         let is_widespread = self.unreachable || failing_that_had_answered >= self.has_answered.len().min(2);
         let has_lasted = failing_for >= GONE_SECONDS && self.failures > 2;
         let is_gone = is_widespread && (has_lasted || (at_the_end && (self.unreachable || self.failures >= 16)));
-        let in_flight = self.suspects.iter().map(|(_, line)| line.clone());
-        is_gone.then(|| Ending::Gone { reason: self.reason.clone(), in_flight: in_flight.collect() })
+        is_gone.then(|| Ending::Gone(self.reason.clone()))
     }
 }
 
@@ -129,24 +115,5 @@ mod tests {
             (0..40).for_each(|_| health.hear(&interaction));
             assert_eq!(health.ending(1.0, true).is_some(), is_gone, "{failing}");
         }
-    }
-
-    #[test]
-    fn only_a_reply_to_a_later_request_clears_a_lost_one() {
-        let mut health = Health::default();
-        for (url, sent_at, done_at, failure) in [
-            ("/survived", 0.0, 1.0, Some(FailureKind::Lost)),
-            ("/later", 2.0, 3.0, None),
-            ("/fatal", 4.0, 5.0, Some(FailureKind::Lost)),
-            ("/on-its-way", 4.0, 6.0, None),
-            ("/too-late", 7.0, 8.0, Some(FailureKind::Unreachable)),
-        ] {
-            let mut interaction = Interaction::default();
-            (interaction.request.method, interaction.request.url) = ("GET".into(), url.into());
-            (interaction.sent_at, interaction.done_at, interaction.failure_kind) = (sent_at, done_at, failure);
-            health.hear(&interaction);
-        }
-        let in_flight = vec!["GET /fatal".into()];
-        assert_eq!(health.ending(9.0, true), Some(Ending::Gone { reason: String::new(), in_flight }));
     }
 }

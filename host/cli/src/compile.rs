@@ -49,6 +49,12 @@ pub fn inquiry(fault: &Fault) -> Inquiry {
         standing: match fault.stands_alone {
             Some(true) => Standing::Alone,
             Some(false) => Standing::Leaning,
+            // A 5xx that the run never got to show again may need anything.
+            None if fault.confirmed != Some(true)
+                && fault.steps.last().is_some_and(|last| last.status() >= Some(500)) =>
+            {
+                Standing::Leaning
+            }
             None => Standing::Unproved,
         },
         suspects: fault.suspects.iter().map(|suspect| suspect.steps.clone()).collect(),

@@ -115,12 +115,11 @@ pub fn explain(ending: Ending, base: &Base, credentials: &Credentials, engine: &
             );
             (Exit::EndedByApi, [lines, writes].concat().join("\n"))
         }
-        Ending::Gone { reason, in_flight } if in_flight.is_empty() => {
-            (Exit::EndedByApi, format!("{url} stopped answering: {reason}"))
-        }
-        Ending::Gone { reason, in_flight } => (
+        Ending::Gone(reason) => (
             Exit::EndedByApi,
-            format!("{url} stopped answering: {reason}\nthese requests were in flight:\n{}", in_flight.join("\n")),
+            format!(
+                "{url} stopped answering: {reason}\nif it restarts by itself, a run finds which request ends it, and tests on"
+            ),
         ),
     })
 }

@@ -97,7 +97,10 @@ async fn of_an_oracle(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried>
     got_through(last, now)?;
     // A mutant that is refused beside an accepted control, both on new things, needs no other data to be believed.
     let has_control = !is_crash(last) && now.case.change.as_ref().is_some_and(|change| change.of.is_some());
-    if (inquiry.standing == Standing::Leaning && !has_control) || (!is_alone && (outcome.leans || is_conflict(last))) {
+    // A refusal often depends on what is there: a duplicate, or a page past the last.
+    let was_refused = matches!(last.status(), Some(400..=499)) && now.status() != last.status();
+    let may_lean = inquiry.standing == Standing::Leaning || was_refused;
+    if !is_alone && (outcome.leans || (may_lean && !has_control)) {
         return Err(LEANS);
     } else if outcome.is_incomplete {
         return Err(Untried::because("one of its earlier steps no longer works"));
