@@ -3,9 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use restest_document::Api;
-use restest_text::{Parsed, RepeatedKeys};
-use restest_plan::Plan;
 use restest_generate::{Generator, Lane, Setup, Stream};
+use restest_plan::Plan;
+use restest_text::{Parsed, RepeatedKeys};
 
 pub static DEMO: LazyLock<Arc<Api>> =
     LazyLock::new(|| read(include_bytes!("../../../host/demo/openapi.json")).unwrap());
