@@ -269,3 +269,30 @@ fn a_client_certificate_that_is_enough_is_no_missing_check() {
     assert_eq!(scratch.run(&Mock::ok(), 200, "--auth key=token").findings(), ["auth-not-enforced GET /b"]);
     scratch.run(&Mock::ok(), 1, "--auth Key=token").refused(&["--auth key=KEY"]);
 }
+
+#[test]
+fn every_further_user_gets_a_turn_at_the_first_ones_things() {
+    let user =
+        |name: &str| json!({"name": name, "fixedHeaders": [{"name": "X-Key", "value": format!("{name}-K3y-71")}]});
+    let note = posting(json!({"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}}}));
+    let id = json!([required("path", "id", json!({"type": "integer"}))]);
+    let scratch = Scratch::with(json!({"/notes": {"post": note}, "/notes/{id}": {"get": taking(id)}}));
+    scratch.write("users.json", json!({"auth": [user("ann"), user("bob"), user("cyd"), user("dee")]}).to_string());
+    for (prying, findings) in [("dee-K3y-71", 1), ("nobody", 0)] {
+        let mut notes = vec![];
+        let mock = Mock::start(move |seen| {
+            if seen.method == "POST" && seen.json()["text"].is_string() {
+                notes.push(json!({"id": notes.len(), "text": seen.json()["text"]}));
+                return Reply::json(201, notes[notes.len() - 1].clone());
+            }
+            let may_read = [Some("ann-K3y-71"), Some(prying)].contains(&seen.header("x-key"));
+            let note = seen.path().strip_prefix("/notes/").and_then(|id| notes.get(id.parse::<usize>().ok()?));
+            note.filter(|_| may_read).map_or(Reply::status(404), |note| Reply::json(200, note.clone()))
+        });
+        let report = scratch.run(&mock, 3000, "--auth-file users.json").report();
+        let found: Vec<_> =
+            list(&report["findings"]).iter().filter(|one| one["kind"] == "other-users-object").collect();
+        assert_eq!(found.len(), findings, "{prying}");
+        assert!(found.iter().all(|one| text(&one["message"]).contains("`dee`")), "{found:?}");
+    }
+}

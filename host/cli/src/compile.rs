@@ -51,6 +51,7 @@ pub fn inquiry(fault: &Fault) -> Inquiry {
             Some(false) => Standing::Leaning,
             // A 5xx that the run never got to show again may need anything.
             None if fault.confirmed != Some(true)
+                && fault.severity == restest_plugin_api::Severity::Error
                 && fault.steps.last().is_some_and(|last| last.status() >= Some(500)) =>
             {
                 Standing::Leaning

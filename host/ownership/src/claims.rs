@@ -44,6 +44,20 @@ impl Ownership {
         }
     }
 
+    /// Notes that a write may be about to change a thing whose twin is awaited.
+    pub(crate) fn note_write(&self, operation: usize, case: &Case) {
+        if matches!(self.model.effects[operation], Effect::Reads | Effect::Creates { .. }) {
+            return;
+        }
+        for record in self.records.iter().filter(|record| record.awaited.is_some()) {
+            let is_its_name = |value: &Value| record.awaited_names.iter().any(|name| *name == text_of(value));
+            let in_path = path_values(case).last().is_some_and(is_its_name);
+            if in_path || leaves(self, operation, case).iter().any(|spot| is_its_name(spot.value)) {
+                record.is_disturbed.set(true);
+            }
+        }
+    }
+
     fn is_own_path(&self, chain: &[usize], path: &[Value]) -> bool {
         let address = key(chain, path);
         (1..=address.len()).any(|length| self.things.has(&address[..length], self.now))
@@ -54,7 +68,9 @@ impl Ownership {
         self.probes_in_flight = self.probes_in_flight.saturating_sub(1);
         let about = &self.model.operations[operation];
         if self.model.effects[operation] != Effect::Reads {
-            self.records[operation].hear_twin(&about.nouns, probe);
+            let is_reference = |spot: &Spot<'_>| matches!(self.meaning(operation, &spot.place), Meaning::Reference(_));
+            let has_references = leaves(self, operation, &probe.case).iter().any(is_reference);
+            self.records[operation].hear_twin(&about.nouns, probe, has_references);
             for creation in std::mem::take(&mut self.records[operation].pending) {
                 self.claim_if_new(operation, &creation);
             }
@@ -111,6 +127,10 @@ impl Ownership {
         let places = self.possible_keys(operation, case).into_iter().map(|spot| spot.place).collect();
         let is_ordinary = case.change.is_none() && (&*case.strategy != PROBE || creation.purpose != Purpose::Series);
         if is_ordinary && self.records[operation].wants_twin(creation, places) {
+            let keys = self.possible_keys(operation, case).into_iter().filter(|spot| self.is_made_up(case, spot));
+            let identity = identity_in(&self.model.operations[operation].nouns, creation).map(|found| found.value);
+            let names = keys.map(|spot| spot.value).chain(&identity).map(|name| text_of(name).into_owned()).collect();
+            self.records[operation].awaited_names = names;
             let mut twin = case.clone();
             twin.strategy = PROBE.into();
             twin.series = None;

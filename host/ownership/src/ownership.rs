@@ -99,6 +99,7 @@ impl Ownership {
 
     /// Why a case could change or delete something that the run didn't make, if it could.
     pub fn objection(&self, operation: usize, case: &Case) -> Option<Objection> {
+        self.note_write(operation, case);
         if !self.guards(operation) {
             return None;
         }

@@ -1,10 +1,11 @@
 //! Whether a creation makes something new each time. Sending an accepted one again shows it: a second thing, or a
 //! refusal, means that none of the places in it is the key of an upsert or a get-or-create.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use restest_model::identity_in;
+use restest_model::{identity_in, mentions_a_duplicate};
 use restest_plugin_api::Interaction;
 
 const MOST_TWINS: u32 = 24;
@@ -21,6 +22,10 @@ pub struct Record {
     pub narrow_places: HashSet<String>,
     /// The accepted creation whose twin is awaited, with its places that could be a key.
     pub awaited: Option<(Arc<Interaction>, Vec<String>)>,
+    /// What the awaited creation's thing goes by.
+    pub awaited_names: Vec<String>,
+    /// A write has named that thing since. If it is gone or renamed, even an upsert makes a second one.
+    pub is_disturbed: Cell<bool>,
     /// Creations whose things are the run's if the operation proves to make new ones.
     pub pending: Vec<Arc<Interaction>>,
     /// For a PUT: it has answered other than 201, so its 201 means something.
@@ -32,6 +37,7 @@ pub struct Record {
     pub reads_to_tie: u32,
     asked_places: HashSet<String>,
     twins: u32,
+    disturbed_twins: u32,
 }
 
 impl Record {
@@ -50,17 +56,19 @@ impl Record {
     pub fn wants_twin(&mut self, creation: &Arc<Interaction>, places: Vec<String>) -> bool {
         let is_news = self.twins == 0 || places.iter().any(|place| !self.asked_places.contains(place));
         // A repeat that has its `id` says nothing of one that lacks it.
-        let is_worth_another = !self.is_proven && self.twins < 4;
+        let is_worth_another = !self.is_proven && self.twins - self.disturbed_twins < 4;
         if self.awaited.is_some() || self.twins >= MOST_TWINS || !(is_news || is_worth_another) {
             return false;
         }
         self.twins += 1;
+        self.is_disturbed.set(false);
         self.asked_places.extend(places.iter().cloned());
         self.awaited = Some((creation.clone(), places));
         true
     }
 
-    pub fn hear_twin(&mut self, nouns: &[String], twin: &Interaction) {
+    /// A twin that `has_references` may be refused only because one of them has gone.
+    pub fn hear_twin(&mut self, nouns: &[String], twin: &Interaction, has_references: bool) {
         let Some((first, places)) = self.awaited.take() else { return };
         let identities = identity_in(nouns, &first).zip(identity_in(nouns, twin));
         let is_new_each_time = match (twin.status(), identities) {
@@ -68,9 +76,15 @@ impl Record {
                 self.reuses = true;
                 false
             }
+            (Some(200..=299), _) if self.is_disturbed.get() => {
+                self.asked_places.retain(|place| !places.contains(place));
+                self.disturbed_twins += 1;
+                false
+            }
             (Some(200..=299), identities) => identities.is_some(),
+            (Some(400 | 422), _) => !has_references || mentions_a_duplicate(twin),
             // A unique key that nothing checks for gives a 500.
-            (status, _) => matches!(status, Some(400 | 409 | 412 | 422 | 500)),
+            (status, _) => matches!(status, Some(409 | 412 | 500)),
         };
         if is_new_each_time {
             self.is_proven = true;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use restest_model::Model;
 use restest_ownership::{Consent, Ownership};
-use restest_plugin_api::{Body, Case, Content, Interaction, Location, Parameter, Response, Value, json};
+use restest_plugin_api::{Body, Case, Content, Interaction, Location, Parameter, Purpose, Response, Value, json};
 use restest_text::{Parsed, RepeatedKeys};
 
 const DOCUMENT: &str = "
@@ -56,6 +56,7 @@ impl Run {
         interaction.id = self.sent.into();
         interaction.sent_at = self.sent.into();
         interaction.done_at = interaction.sent_at + 0.5;
+        interaction.purpose = if &*case.strategy == "test" { Purpose::Test } else { Purpose::Series };
         interaction.case = case;
         interaction.response = Some(Response::new(status, headers, Content::new(reply.to_string())));
         self.ownership.hear(operation, &interaction.into());
@@ -100,5 +101,17 @@ fn a_creation_that_answers_with_an_earlier_thing_does_not_own_it() {
         let mut run = Run::new(Consent::default());
         run.create(&json!({"id": id, "name": name}));
         assert!(!run.allows(&case("DELETE /notes/{id}", Some(id), Value::Null)), "{id}");
+    }
+}
+
+#[test]
+fn a_second_thing_proves_nothing_if_the_first_may_have_been_deleted_meanwhile() {
+    for is_deleted in [false, true] {
+        let mut run = Run::new(Consent::default());
+        run.create(&json!({"id": 51, "name": MADE_UP}));
+        let twin = run.ownership.next_probe().unwrap();
+        assert!(!is_deleted || run.allows(&case("DELETE /notes/{id}", Some(51), Value::Null)));
+        run.hear(twin, 201, &json!({"id": 52, "name": MADE_UP}));
+        assert_eq!(run.allows(&case("POST /notes", None, json!({"name": "old"}))), !is_deleted);
     }
 }
