@@ -270,7 +270,9 @@ fn an_unguarded_delete_is_found_and_its_location_obeys_the_filter() {
     let found = scratch.run(&mock, 1500, "--auth admin:admin --exclude 'GET /jobs/*'").expect(1).findings();
     assert_eq!(found, ["auth-not-enforced DELETE /admin/{id}"]);
     assert!(mock.seen().iter().all(|seen| !seen.target.starts_with("/jobs")));
-    assert!(scratch.restest("replay restest-out --auth admin:admin").expect(1).out.starts_with("still there"));
+    assert!(
+        scratch.restest("replay restest-out --disposable --auth admin:admin").expect(1).out.starts_with("still there")
+    );
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn findings_show_again_by_curl_replay_and_recheck() {
         let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());
         assert_eq!(status, shown["status"], "{}", finding["curl"]);
         // Later requests may have written to a series' subject. Any other reply is the one shown, ids and times aside.
-        if !finding["steps"][0]["case"]["series"].is_null() {
+        if list(&finding["steps"]).iter().any(|step| !step["case"]["series"].is_null()) {
             continue;
         }
         let letters = |text: &str| text.chars().filter(char::is_ascii_alphabetic).collect::<String>();

@@ -70,7 +70,9 @@ impl Ownership {
         if self.model.effects[operation] != Effect::Reads {
             let is_reference = |spot: &Spot<'_>| matches!(self.meaning(operation, &spot.place), Meaning::Reference(_));
             let has_references = leaves(self, operation, &probe.case).iter().any(is_reference);
-            self.records[operation].hear_twin(&about.nouns, probe, has_references);
+            // An upsert makes a second thing whenever the first has gone, and not every way of going is seen.
+            let may_reuse = self.may_reuse(operation);
+            self.records[operation].hear_twin(&about.nouns, probe, has_references, may_reuse);
             for creation in std::mem::take(&mut self.records[operation].pending) {
                 self.claim_if_new(operation, &creation);
             }
@@ -129,6 +131,9 @@ impl Ownership {
         if is_ordinary && self.records[operation].wants_twin(creation, places) {
             let keys = self.possible_keys(operation, case).into_iter().filter(|spot| self.is_made_up(case, spot));
             let identity = identity_in(&self.model.operations[operation].nouns, creation).map(|found| found.value);
+            // A thing that the run had already may have a deletion on its way.
+            let was_known = identity.as_ref().is_some_and(|id| self.things.with_id([operation], id).is_some());
+            self.records[operation].is_disturbed.set(was_known);
             let names = keys.map(|spot| spot.value).chain(&identity).map(|name| text_of(name).into_owned()).collect();
             self.records[operation].awaited_names = names;
             let mut twin = case.clone();

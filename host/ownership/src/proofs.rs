@@ -61,14 +61,14 @@ impl Record {
             return false;
         }
         self.twins += 1;
-        self.is_disturbed.set(false);
+
         self.asked_places.extend(places.iter().cloned());
         self.awaited = Some((creation.clone(), places));
         true
     }
 
     /// A twin that `has_references` may be refused only because one of them has gone.
-    pub fn hear_twin(&mut self, nouns: &[String], twin: &Interaction, has_references: bool) {
+    pub fn hear_twin(&mut self, nouns: &[String], twin: &Interaction, has_references: bool, may_reuse: bool) {
         let Some((first, places)) = self.awaited.take() else { return };
         let identities = identity_in(nouns, &first).zip(identity_in(nouns, twin));
         let is_new_each_time = match (twin.status(), identities) {
@@ -76,6 +76,7 @@ impl Record {
                 self.reuses = true;
                 false
             }
+            (Some(200..=299), _) if may_reuse => false,
             (Some(200..=299), _) if self.is_disturbed.get() => {
                 self.asked_places.retain(|place| !places.contains(place));
                 self.disturbed_twins += 1;
