@@ -134,7 +134,7 @@ impl Ledger {
     }
 
     /// `background` picks the writes that may have set a crash up.
-    pub fn file(&mut self, sighting: &Sighting<'_>, history: &History, background: impl FnOnce() -> Picked) -> Filed {
+    pub fn file(&mut self, sighting: &Sighting<'_>, history: &History, background: impl Fn() -> Picked) -> Filed {
         let Sighting { kind, finding, interaction, attempt } = *sighting;
         let operation = finding.operation.as_deref().unwrap_or(&interaction.case.operation);
         let (id, cause) = self.identify(finding, operation, interaction);
@@ -161,7 +161,7 @@ impl Ledger {
             held: 0,
             is_a_checks: attempt.is_some(),
             stall: (is_hang && has_worked).then_some((interaction.sent_at, interaction.done_at)),
-            background: (is_by_message(&finding.kind) || kind.name == NO_REPLY.name).then(background),
+            background: (is_by_message(&finding.kind) || kind.name == NO_REPLY.name).then(&background),
         });
         let fault = &mut entry.fault;
         fault.count += 1;
@@ -192,6 +192,10 @@ impl Ledger {
             fault.confirmed != Some(true) || (fault.standing != Standing::Alone && fault.count <= 8 && !is_rerun);
         let is_due = trial.is_none() && is_unsettled && fault.count.is_power_of_two() && fault.count <= MOST_INQUIRIES;
         let change = interaction.case.change.as_ref();
+        // A later example is about another thing, with writes of its own. A list's are those before it first failed.
+        if is_due && fault.count > 1 && entry.background.is_some() && operation.contains('{') {
+            entry.background = Some(background());
+        }
         let picked = entry.background.as_ref();
         let inquiry = is_due.then(|| Inquiry {
             id: id.clone(),
