@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Interaction;
+use crate::{Expectation, Interaction};
 
 /// Looks at every interaction, in the order they finished, and says what is wrong with it.
 pub trait Oracle {
@@ -35,6 +35,9 @@ pub struct Finding {
     /// The operation at fault, when it is not the one that showed the fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operation: Option<String>,
+    /// What is true of the last reply once the fault is fixed. Without any, it can't be exported as a test.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expect: Vec<Expectation>,
 }
 
 impl Finding {
@@ -51,6 +54,12 @@ impl Finding {
     #[must_use]
     pub fn after(mut self, related: impl IntoIterator<Item = u64>) -> Self {
         self.related.extend(related);
+        self
+    }
+
+    #[must_use]
+    pub fn expecting(mut self, expectations: impl IntoIterator<Item = Expectation>) -> Self {
+        self.expect.extend(expectations);
         self
     }
 }

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Case, Location, is_default};
+use crate::{Case, Location, Need, is_default};
 
 /// Stands wherever a credential was.
 pub const HIDDEN: &str = "[hidden]";
@@ -108,6 +108,9 @@ pub struct Trial {
     /// It is one of several guesses at what the finding depends on, so it can confirm but not refute.
     #[serde(default, skip_serializing_if = "is_default")]
     pub guess: bool,
+    /// For a crash whose reply doesn't say why: all that shrinking couldn't take away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Vec<Need>>,
 }
 
 impl Trial {

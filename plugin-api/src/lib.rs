@@ -4,6 +4,7 @@
 //! constructors or from `Default`.
 
 mod case;
+mod evidence;
 mod finding;
 mod interaction;
 mod operator;
@@ -11,6 +12,7 @@ pub mod protocol;
 mod source;
 
 pub use case::{Binding, Body, Case, Change, Credentials, Intent, Location, Origin, Parameter, SeriesStep};
+pub use evidence::{Expectation, Need, Operand, Quality};
 pub use finding::{Event, Finding, Listener, Oracle, Severity, Unjudged};
 pub use interaction::{Content, CredentialUse, FailureKind, HIDDEN, Interaction, Purpose, Request, Response, Trial};
 pub use operator::{Action, Edit, Operator};

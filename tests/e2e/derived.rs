@@ -31,7 +31,7 @@ fn the_docs_list_every_kind_and_every_check() {
 
 #[test]
 fn the_kept_schemas_are_those_that_restest_prints() {
-    for format in ["plan", "dictionary", "settings", "report"] {
+    for format in ["project", "plan", "dictionary", "settings", "report"] {
         let printed = Scratch::new().restest(&format!("schema {format}")).expect(0).out;
         assert_kept(&format!("plans/{format}.schema.json"), &printed);
     }

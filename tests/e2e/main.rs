@@ -1,6 +1,9 @@
 //! Cases through the real binary. `tests/run` builds what they need.
 
 mod addresses;
+mod cache;
+mod causes;
+mod comparisons;
 mod connections;
 mod credentials;
 mod demo;
@@ -8,6 +11,7 @@ mod derived;
 mod dictionaries;
 mod documents;
 mod earlier_results;
+mod exports;
 mod false_alarms;
 mod false_passes;
 mod gates;
@@ -17,6 +21,7 @@ mod own_data;
 mod plans;
 mod plugin_containment;
 mod plugins;
+mod project;
 mod reach;
 mod released;
 mod replay;

@@ -27,11 +27,16 @@ with sync_playwright() as playwright:
     for wanted in sys.argv[2:]:
         assert wanted in page.locator("main").text_content(), wanted
 
-    shown = page.locator(".finding:visible")
+    expect(page.locator(".cause h3").first).to_have_text(report["causes"][0]["title"])
+    expect(page.locator(".cause")).to_have_count(len(report["causes"]))
+    shown = page.locator(".finding:not([hidden])")
     page.get_by_role("searchbox").fill(first["id"])
-    expect(shown).to_have_count(1)
-    shown.locator("> summary").focus()
+    expect(page.locator(".cause:visible")).to_have_count(1)
+    page.locator(".cause:visible > summary").focus()
     page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    if shown.get_attribute("open") is None:
+        page.keyboard.press("Enter")
     for _ in range(1 + (len(first["steps"]) > 1)):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")

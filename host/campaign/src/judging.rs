@@ -83,9 +83,12 @@ impl Judging<'_, '_> {
         for event in &outcome.news {
             self.tell(event);
         }
-        let suspicions = outcome.inquiries.into_iter().map(|inquiry| Message::Suspected(inquiry.into()));
-        let judged = trial.map(|id| Message::Judged(id, outcome.findings));
-        for message in outcome.fatal.map(Message::Fatal).into_iter().chain(suspicions).chain(judged) {
+        let mut messages = Vec::from_iter(outcome.fatal.map(Message::Fatal));
+        messages.extend((!outcome.news.is_empty()).then_some(Message::News));
+        messages.extend(outcome.settled.into_iter().map(Message::Settled));
+        messages.extend(outcome.inquiries.into_iter().map(|inquiry| Message::Suspected(inquiry.into())));
+        messages.extend(trial.map(|id| Message::Judged(id, outcome.findings)));
+        for message in messages {
             // The loop may have ended, and then nobody needs these.
             self.answers.send(message).ok();
         }

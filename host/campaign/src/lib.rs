@@ -4,6 +4,7 @@
 //! The calling thread owns generation. Requests run on a tokio runtime, and judging on a thread of its own.
 
 mod dispatch;
+mod experience;
 mod flights;
 mod gate;
 mod health;
@@ -12,6 +13,7 @@ mod judging;
 mod lab;
 mod lap;
 mod leases;
+mod leftovers;
 mod lockout;
 mod message;
 mod prospects;
@@ -22,6 +24,7 @@ mod run;
 mod scheduler;
 mod script;
 
+pub use experience::HeadStart;
 pub use health::Ending;
 pub use recheck::Rechecker;
 pub use replay::Replayer;

@@ -12,6 +12,10 @@ pub enum Message {
     /// The id of a trial, and those of the findings that it showed.
     Judged(u64, Vec<String>),
     Suspected(Box<Inquiry>),
+    /// The id of a finding whose inquiry is no longer needed.
+    Settled(String),
+    /// A fault has been reported for the first time.
+    News,
     /// An operation has been shown to end the server.
     Fatal(Arc<str>),
 }

@@ -12,9 +12,11 @@ use restest_model::Inquiry;
 use restest_plugin_api::{FailureKind, Interaction, Purpose};
 use restest_wire::Base;
 use restest_wire::place::spots;
+use tokio::runtime::Handle;
 
 use crate::gate::{Step, admit, next_probe};
 use crate::lab::{Attempt, Bench, LiveLab};
+use crate::leftovers::{PASSES, deletion, in_deletion_order};
 use crate::message::Landed;
 use crate::script::{Answer, Granted, Progress, Script, Wish};
 
@@ -24,27 +26,68 @@ const MOST_SECONDS_TO_WAIT: f64 = 10.0;
 const BETWEEN_KNOCKS: Duration = Duration::from_millis(200);
 /// Made-up text of this length can't have named anything but what its run made.
 const DISTINCTIVE: usize = 12;
+const OPERATIONS_TO_KNOCK_AT: usize = 5;
 
 pub struct Replayer<'a> {
     pub base: Base,
     pub engine: &'a Engine,
-    pub runtime: tokio::runtime::Handle,
+    pub runtime: Handle,
     pub generator: Generator,
     pub judge: Judge,
     /// Fresh values must differ from those of any earlier replay too.
     pub seed: u64,
+    /// The least time between two requests.
+    pub interval: Duration,
     pub sent: u64,
     pub answered: u64,
     /// Whether the server is gone after having answered.
     pub is_down: bool,
 }
 
-impl Replayer<'_> {
+impl<'a> Replayer<'a> {
+    pub fn new(base: Base, engine: &'a Engine, runtime: Handle, generator: Generator, judge: Judge, seed: u64) -> Self {
+        let interval = Duration::ZERO;
+        Self { base, engine, runtime, generator, judge, seed, interval, sent: 0, answered: 0, is_down: false }
+    }
+
+    /// Sends a few reads to see that the API is there, or says why it isn't.
+    pub fn knock(&mut self) -> Result<(), String> {
+        let model = self.generator.model.clone();
+        let mut reads = self.generator.testable.clone();
+        reads.retain(|operation| model.api.operations[*operation].is_safe());
+        reads.sort_by_key(|operation| model.operations[*operation].chain.len());
+        let mut why = None;
+        for operation in reads.into_iter().take(OPERATIONS_TO_KNOCK_AT) {
+            let Ok(case) = self.generator.likeliest(operation, &mut Stream::new(self.seed, Lane::Probe, 0)) else {
+                continue;
+            };
+            let Ok((_, request)) = admit(&self.generator, &self.base, Step::new(case, Purpose::Test)) else { continue };
+            let reply = self.deliver(operation, request, FIRST_ID + self.sent).shown;
+            why = match reply.status() {
+                Some(status @ 502..=504) => Some(format!("it answers {status}")),
+                Some(_) => return Ok(()),
+                None => return Err(reply.failure.clone().unwrap_or_default()),
+            };
+        }
+        why.map_or(Ok(()), Err)
+    }
+
+    /// Deletes what has been made.
+    pub fn clean_up(&mut self) {
+        self.grant(Wish::Settle, false).ok();
+        for _ in 0..PASSES {
+            for thing in in_deletion_order(&self.generator) {
+                let step = deletion(&self.generator, &thing).map(|case| Step::new(case, Purpose::Cleanup));
+                if let Some(Ok((operation, request))) = step.map(|step| admit(&self.generator, &self.base, step)) {
+                    self.deliver(operation, request, FIRST_ID + self.sent);
+                }
+            }
+        }
+    }
+
     /// `cause` is the finding's, if its report has it.
     pub fn finding(&mut self, inquiry: Inquiry, cause: &str) -> Verdict {
-        if let Some(example) = inquiry.steps.last() {
-            self.judge.expect(&inquiry.id, &inquiry.kind, cause, example);
-        }
+        self.judge.expect(&inquiry, cause);
         let attempt = Attempt {
             id: self.sent + 1,
             check: check_of(&inquiry).map_or("", |check| check.about().name),
@@ -128,6 +171,7 @@ impl Replayer<'_> {
     fn deliver(&mut self, operation: usize, mut interaction: Box<Interaction>, id: u64) -> Landed {
         self.sent += 1;
         interaction.id = id;
+        std::thread::sleep(self.interval);
         let shown = self.runtime.block_on(self.engine.send(&mut interaction));
         let landed = Landed::new(interaction.into(), shown);
         self.is_down = self.answered > 0 && landed.whole.failure_kind == Some(FailureKind::Unreachable);

@@ -19,6 +19,7 @@ struct Tally {
     target: Target,
     /// `None` once it has been tried.
     why_not: Option<Untried>,
+    has_had_a_turn: bool,
 }
 
 pub struct Rounds {
@@ -40,7 +41,8 @@ impl Rounds {
                     turns.extend((0..check.about().turns).map(|turn| (turn, tallies.len(), target.operation)));
                     "it had no turn, or its operation accepted nothing"
                 };
-                tallies.push(Tally { check, target, why_not: Some(Untried::because(why_not)) });
+                let has_had_a_turn = check.about().needs_other_user && !has_other_user;
+                tallies.push(Tally { check, target, why_not: Some(Untried::because(why_not)), has_had_a_turn });
             }
         }
         // Each check has its first turn before any has its second.
@@ -61,6 +63,7 @@ impl Rounds {
     pub fn next(&mut self, operation: usize) -> Option<(usize, &'static dyn Check, Target)> {
         let position = *self.turns[operation].front()?;
         self.turns[operation].rotate_left(1);
+        self.tallies[position].has_had_a_turn = true;
         Some((position, self.tallies[position].check, self.tallies[position].target))
     }
 
@@ -69,6 +72,13 @@ impl Rounds {
         if why_not.is_some() {
             *why_not = outcome.err();
         }
+    }
+
+    /// Of the checks at operations that have worked, the share that have had a turn or can have none.
+    pub fn share_with_a_turn(&self, has_worked: &[bool]) -> Option<f64> {
+        let possible = self.tallies.iter().filter(|tally| has_worked[tally.target.operation]);
+        let count = possible.clone().count();
+        (count > 0).then(|| possible.filter(|tally| tally.has_had_a_turn).count() as f64 / count as f64)
     }
 
     pub fn coverage(&self, model: &Model) -> Vec<Coverage> {

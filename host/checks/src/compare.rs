@@ -3,7 +3,7 @@
 use restest_document::Api;
 use restest_document::schema::{Decimal, SchemaId, Side, same};
 use restest_model::is_managed;
-use restest_plugin_api::{HIDDEN, Interaction, Value};
+use restest_plugin_api::{Expectation, HIDDEN, Interaction, Operand, Value};
 use restest_text::shortened;
 use restest_wire::text_of;
 
@@ -14,13 +14,23 @@ const NOT_JSON: Untried = Untried::because("the thing doesn't read as JSON");
 /// Two plain reads in a row. What differs between them changes by itself, and proves nothing later.
 pub struct Baseline {
     self_changing: Vec<String>,
+    keeps_its_shape: bool,
 }
 
 impl Baseline {
     pub fn of(first: &Interaction, second: &Interaction) -> Self {
         let mut self_changing = vec![];
-        walk("", first.json(), second.json(), &mut |place, _, _| self_changing.push(place.into()));
-        Self { self_changing }
+        let mut keeps_its_shape = true;
+        walk("", first.json(), second.json(), &mut |place, value, _| {
+            keeps_its_shape &= value.is_some_and(|value| !value.is_array() && !value.is_object());
+            self_changing.push(place.into());
+        });
+        Self { self_changing, keeps_its_shape }
+    }
+
+    /// Whether the two reads differ only in single values, and not in what a list holds.
+    pub fn keeps_its_shape(&self) -> bool {
+        self.keeps_its_shape
     }
 
     /// Whether two replies are the same in every other place, times included.
@@ -28,17 +38,39 @@ impl Baseline {
         Ok(changes(before, after, &self.self_changing, None).ok_or(NOT_JSON)?.is_empty())
     }
 
-    /// In words, the first thing that differs, other than times and counters that none of the `writes` wrote.
+    /// The first thing that differs, other than times and counters that none of the `writes` wrote.
     pub fn change(
         &self,
         before: &Interaction,
         after: &Interaction,
         writes: &[&Interaction],
-    ) -> Result<Option<String>, Untried> {
+    ) -> Result<Option<Change>, Untried> {
         let written: Vec<&Value> = writes.iter().filter_map(|write| Some(&write.case.body.as_ref()?.value)).collect();
         let found = changes(before, after, &self.self_changing, Some(&written)).ok_or(NOT_JSON)?;
-        Ok(found.first().map(|Difference { place, before, after }| format!("`{place}` from {before} to {after}")))
+        Ok(found.first().map(|first| {
+            let pointer = pointer_of(&first.place)
+                .filter(|pointer| before.json().is_some_and(|was| was.pointer(pointer).is_some()));
+            let unchanged = |pointer: String| {
+                let value = Operand::Earlier { step: before.id, from: format!("$response.body#{pointer}") };
+                vec![Expectation::accepted(), Expectation::Equals { pointer, value }]
+            };
+            let words = format!("`{}` from {} to {}", first.place, first.before, first.after);
+            Change { words, undone: pointer.map(unchanged).unwrap_or_default() }
+        }))
     }
+}
+
+/// Something that differs between two reads.
+pub struct Change {
+    pub words: String,
+    /// What is true of the second read if it doesn't.
+    pub undone: Vec<Expectation>,
+}
+
+/// The JSON Pointer of a place in a reply, or of the list that it lies in.
+pub fn pointer_of(place: &str) -> Option<String> {
+    let outside_lists = place.split("[]").next().filter(|start| !start.is_empty())?;
+    Some(outside_lists.split('.').fold(String::new(), |pointer, name| restest_text::child(&pointer, name)))
 }
 
 pub struct Difference {
@@ -217,7 +249,8 @@ mod tests {
             let mut after = thing(2);
             *after.pointer_mut(pointer).unwrap() = value;
             let writes = Vec::from_iter(was_written.then_some(&write));
-            assert_eq!(baseline.change(&before, &reading(after), &writes).unwrap().as_deref(), expected, "{pointer}");
+            let words = baseline.change(&before, &reading(after), &writes).unwrap().map(|change| change.words);
+            assert_eq!(words.as_deref(), expected, "{pointer}");
         }
     }
 

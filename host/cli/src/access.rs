@@ -32,6 +32,9 @@ pub fn connection(given: &options::Access) -> Result<Connection, Refusal> {
     if let Some(path) = &given.cacert {
         connection.trust(&pem("--cacert", path)?).map_err(|why| format!("--cacert {}: {why}", path.display()))?;
     }
+    if given.key.is_some() && given.cert.is_none() {
+        return Err("--key needs the certificate that it is for; add --cert".into());
+    }
     if let Some(path) = &given.cert {
         let key = given.key.as_ref().map(|key| pem("--key", key)).transpose()?.unwrap_or_default();
         let both = [pem("--cert", path)?, key].join(&b'\n');

@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::exit::Refusal;
 
-/// What `--url` gave.
+/// What `--url` or `--against` gave.
 pub struct Address {
     pub url: Url,
     /// A path, even `/`, replaces the document's base path.
@@ -15,9 +15,10 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn parse(typed: &str) -> Result<Self, Refusal> {
+    /// `flag` is the option that gave it.
+    pub fn parse(flag: &str, typed: &str) -> Result<Self, Refusal> {
         let has_path = typed.split_once("://").is_some_and(|(_, rest)| rest.contains('/'));
-        Ok(Self { url: parse(typed)?, has_path })
+        Ok(Self { url: parse(flag, typed)?, has_path })
     }
 
     /// Without a path of its own, it keeps that of `usual`.
@@ -27,23 +28,23 @@ impl Address {
     }
 }
 
-fn parse(typed: &str) -> Result<Url, Refusal> {
+fn parse(flag: &str, typed: &str) -> Result<Url, Refusal> {
     let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
     match url {
         _ if typed.contains('@')
             && url.as_ref().is_none_or(|url| !url.username().is_empty() || url.password().is_some()) =>
         {
-            Err("--url can't hold credentials; give them with --auth".into())
+            Err(format!("{flag} can't hold credentials; give them with --auth").into())
         }
         Some(url) if url.query().is_some() || url.fragment().is_some() => {
-            Err("--url can't have a query; for a key, use `--auth query:NAME=VALUE`".into())
+            Err(format!("{flag} can't have a query; for a key, use `--auth query:NAME=VALUE`").into())
         }
         Some(url) => Ok(url),
         None if !typed.contains("://") => {
-            Err(format!("--url {typed} has no scheme; write --url http://{typed}").into())
+            Err(format!("{flag} {typed} has no scheme; write {flag} http://{typed}").into())
         }
         None => {
-            Err(format!("--url {typed} is not an http or https address; write one such as http://localhost:8080")
+            Err(format!("{flag} {typed} is not an http or https address; write one such as http://localhost:8080")
                 .into())
         }
     }

@@ -64,24 +64,16 @@ fn expanded(entry: &Entry<'_>, key: &str, generated: &Generated) -> Result<Strin
     let written = restest_text::scalar_text(entry.value);
     let written = written.ok_or_else(|| entry.problem(format!("`{key}` must be text; put it in quotes")))?;
     let written = generated.iter().fold(written, |text, (placeholder, value)| text.replace(placeholder, value));
-    let (mut text, mut rest) = (String::new(), written.as_str());
-    while let Some((before, (name, after))) = rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?))) {
-        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let unset = || entry.problem(format!("the variable {name} is not set; set it, or write the value here"));
-        let value = if is_name { std::env::var(name).map_err(|_| unset())? } else { format!("${{{name}}}") };
-        text += before;
-        // Inside a JSON or form payload the value must stay one value.
-        match key {
-            "payloadRaw" if text.trim_start().starts_with('{') => {
-                let quoted = Value::from(value).to_string();
-                text += &quoted[1..quoted.len() - 1];
-            }
-            "payloadRaw" if text.contains('=') => text.extend(url::form_urlencoded::byte_serialize(value.as_bytes())),
-            _ => text += &value,
+    // Inside a JSON or form payload the value must stay one value.
+    let spell = |before: &str, value: String| match key {
+        "payloadRaw" if before.trim_start().starts_with('{') => {
+            let quoted = Value::from(value).to_string();
+            quoted[1..quoted.len() - 1].into()
         }
-        rest = after;
-    }
-    Ok(text + rest)
+        "payloadRaw" if before.contains('=') => url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
+        _ => value,
+    };
+    crate::variables::expanded(&written, spell).map_err(|why| entry.problem(why))
 }
 
 fn call(layers: &Layers<'_>, generated: &Generated) -> Result<Call, Problem> {

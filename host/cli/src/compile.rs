@@ -34,8 +34,10 @@ fn reported(fault: restest_judge::Fault, record: &Record) -> Fault {
         confirmed: fault.confirmed,
         triggers: fault.triggers,
         steps: fault.steps,
-        known: false,
-        line: None,
+        needs: fault.needs,
+        expect: fault.expect,
+        background: fault.background,
+        ..Fault::default()
     }
 }
 
@@ -59,6 +61,7 @@ pub fn inquiry(fault: &Fault) -> Inquiry {
             None => Standing::Unproved,
         },
         suspects: fault.suspects.iter().map(|suspect| suspect.steps.clone()).collect(),
+        needs: fault.needs.clone(),
         ..Inquiry::default()
     }
 }

@@ -10,16 +10,22 @@ use restest_plan::Plan;
 use restest_report::Setting;
 use restest_text::Parsed;
 
+use crate::acceptance::Acceptance;
 use crate::access::Access;
 use crate::address::Address;
 use crate::exit::Refusal;
 use crate::files;
 use crate::options::RunOptions;
 use crate::plugins::Wanted;
+use crate::project::Project;
 use crate::selection::Selection;
 use crate::settings::Settings;
+use crate::spelling::Budget;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
+
+const LONGEST_AUTOMATIC_BUDGET: Duration = Duration::from_secs(600);
+pub const USUAL_OUT: &str = "restest-out";
 
 pub struct Output {
     pub folder: PathBuf,
@@ -33,7 +39,12 @@ pub struct Config {
     pub address: Option<Address>,
     pub access: Access,
     pub transport: Transport,
+    /// For an automatic one, the most that it may come to.
     pub budget: Duration,
+    pub is_budget_automatic: bool,
+    pub against: Option<Address>,
+    pub cache: Option<PathBuf>,
+    pub accepted: Vec<Acceptance>,
     pub most_requests: Option<u64>,
     /// The least time between two requests.
     pub interval: Duration,
@@ -52,13 +63,20 @@ pub struct Config {
 impl Config {
     /// A command that lacks some of `run`'s options leaves them at their defaults. `recorded` are the settings of an
     /// earlier run.
-    pub fn new(options: RunOptions, recorded: &[Setting]) -> Result<Self, Refusal> {
+    pub fn new(options: RunOptions, recorded: &[Setting], project: &Project) -> Result<Self, Refusal> {
         let RunOptions { generation, reports, access, .. } = options;
-        let settings = Settings::read(recorded, generation.settings.settings.as_deref(), &generation.settings.set)?;
+        let settings = Settings::read(
+            &[recorded, &project.settings].concat(),
+            generation.settings.settings.as_deref(),
+            &generation.settings.set,
+        )?;
         let plan_file = generation.plan.as_deref().map_or_else(|| Ok(Plan::default_file()), files::parsed)?;
         let by_setting = settings.most_per_minute.get().map(|count| Duration::from_secs_f64(60.0 / count as f64));
         Ok(Self {
-            address: access.url.as_deref().map(Address::parse).transpose()?,
+            address: access.url.as_deref().map(|url| Address::parse("--url", url)).transpose()?,
+            against: options.against.as_deref().map(|url| Address::parse("--against", url)).transpose()?,
+            cache: options.cache,
+            accepted: project.accepted.clone(),
             transport: Transport {
                 connection: crate::access::connection(&access)?,
                 connect_timeout: settings.connect_timeout,
@@ -67,7 +85,12 @@ impl Config {
                 user_agent: settings.user_agent.clone(),
             },
             access: Access::new(access)?,
-            budget: options.budget.unwrap_or(USUAL_BUDGET),
+            budget: match options.budget {
+                Some(Budget::Fixed(budget)) => budget,
+                Some(Budget::Automatic) => LONGEST_AUTOMATIC_BUDGET,
+                None => USUAL_BUDGET,
+            },
+            is_budget_automatic: options.budget == Some(Budget::Automatic),
             most_requests: options.max_requests.or(settings.most_requests.get()),
             interval: options.rate.or(by_setting).unwrap_or_default(),
             // Short enough to type.
@@ -78,15 +101,20 @@ impl Config {
             selection: Selection::new(generation.include, generation.exclude, generation.disposable)?,
             shard: generation.shard,
             cleanup: options.cleanup,
-            plugins: Wanted::new(&generation.plugins)?,
+            plugins: Wanted::new(&generation.plugins, project)?,
             output: Output {
-                folder: reports.out.unwrap_or_else(|| "restest-out".into()),
+                folder: reports.out.unwrap_or_else(|| project.out()),
                 formats: reports.report,
                 baselines: reports.baseline,
                 store: options.store,
             },
             settings,
         })
+    }
+
+    /// Whether only what is new, against a baseline or the base build, fails the run.
+    pub fn compares(&self) -> bool {
+        self.against.is_some() || !self.output.baselines.is_empty()
     }
 }
 

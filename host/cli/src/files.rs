@@ -1,4 +1,4 @@
-//! Reading what the user names, never past the size limit.
+//! Reading what the user names, never past the size limit, and replacing it whole.
 
 use std::io::Read;
 use std::path::Path;
@@ -24,4 +24,19 @@ pub fn read(path: &Path) -> Result<Vec<u8>, String> {
 pub fn parsed(path: &Path) -> Result<Parsed, Problem> {
     let name = path.display().to_string();
     Parsed::new(&name, read(path).map_err(|why| Problem::new(&name, None, why))?, RepeatedKeys::Refuse)
+}
+
+/// Writes a file so that a reader sees the old one or the new one, whole.
+pub fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    // A link stays a link.
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    // Runs in two containers may have the same process id.
+    let partial = path.with_extension(format!("{:x}.partial", crate::process::entropy().unwrap_or_default()));
+    let written = std::fs::write(&partial, bytes).and_then(|()| {
+        if let Ok(old) = std::fs::metadata(&path) {
+            std::fs::set_permissions(&partial, old.permissions())?;
+        }
+        std::fs::rename(&partial, &path)
+    });
+    written.inspect_err(|_| _ = std::fs::remove_file(&partial))
 }

@@ -13,17 +13,16 @@ use crate::console;
 
 const SECONDS_BETWEEN_LINES: f64 = 10.0;
 const SECONDS_BETWEEN_REDRAWS: f64 = 0.1;
-/// Past these, findings are only counted until the summary.
-const MOST_ERRORS_SHOWN: u64 = 100;
-const MOST_WARNINGS_SHOWN: u64 = 20;
+/// Past this, errors are only counted until the summary, which joins them into causes.
+const MOST_ERRORS_SHOWN: u64 = 10;
 
 pub struct Live {
     bar: Option<ProgressBar>,
     budget: Duration,
     operations: usize,
     reached: HashSet<Arc<str>>,
-    /// The findings of the baselines, which are no news.
-    known: HashSet<String>,
+    /// Which findings are new isn't known until the end.
+    is_gated: bool,
     requests: u64,
     errors: u64,
     warnings: u64,
@@ -33,7 +32,7 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn new(began: Instant, budget: Duration, operations: usize, known: HashSet<String>) -> Self {
+    pub fn new(began: Instant, budget: Duration, operations: usize, is_gated: bool) -> Self {
         let is_interactive =
             std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let bar = is_interactive.then(|| {
@@ -60,7 +59,7 @@ impl Live {
             bar,
             budget,
             operations,
-            known,
+            is_gated,
             reached: Default::default(),
             requests: 0,
             errors: 0,
@@ -75,9 +74,12 @@ impl Live {
             self.window = [self.window[1], (now, self.requests)];
         }
         let rate = (self.requests - self.window[0].1) as f64 / (now - self.window[0].0).max(0.001);
-        let (errors, warnings) = (plural(self.errors, "error"), plural(self.warnings, "warning"));
+        let found = match self.is_gated {
+            true => plural(self.errors + self.warnings, "finding"),
+            false => format!("{}, {}", plural(self.errors, "error"), plural(self.warnings, "warning")),
+        };
         let status = format!(
-            "{rate:.0} req/s, {}/{} reached, {errors}, {warnings}",
+            "{rate:.0} req/s, {}/{} reached, {found}",
             self.reached.len().min(self.operations),
             self.operations
         );
@@ -109,24 +111,13 @@ impl Listener for Live {
                     self.show_progress(interaction.done_at);
                 }
             }
-            Event::Finding { id, finding, .. } if !self.known.contains(id) => {
-                let is_error = finding.severity == Severity::Error;
-                let (count, most) = if is_error {
-                    (&mut self.errors, MOST_ERRORS_SHOWN)
-                } else {
-                    (&mut self.warnings, MOST_WARNINGS_SHOWN)
-                };
-                *count += 1;
-                let line = finding_line(
-                    finding.severity,
-                    &finding.kind,
-                    finding.operation.as_deref().unwrap_or_default(),
-                    &finding.message,
-                ) + "\n";
-                match &self.bar {
-                    _ if *count > most => {}
-                    Some(bar) => _ = bar.suspend(|| console::print(&line)),
-                    None => _ = console::print(&line),
+            Event::Finding { finding, .. } if finding.severity == Severity::Warning => self.warnings += 1,
+            Event::Finding { finding, .. } => {
+                self.errors += 1;
+                if let Some(bar) = self.bar.as_ref().filter(|_| !self.is_gated && self.errors <= MOST_ERRORS_SHOWN) {
+                    let operation = finding.operation.as_deref().unwrap_or_default();
+                    let line = finding_line(finding.severity, &finding.kind, operation, &finding.message) + "\n";
+                    bar.suspend(|| console::print(&line));
                 }
             }
             _ => {}

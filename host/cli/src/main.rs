@@ -1,9 +1,13 @@
 //! The `restest` binary: options into one validated configuration, wiring, and exit codes.
 
+mod acceptance;
 mod access;
 mod address;
+mod against;
 mod auth_file;
 mod baseline;
+mod cache;
+mod causes;
 mod commands;
 mod compile;
 mod config;
@@ -12,23 +16,24 @@ mod document;
 mod earlier;
 mod exit;
 mod files;
+mod gate;
 mod kinds;
 mod live;
 mod options;
 mod plugins;
 mod process;
+mod project;
 mod publish;
 mod record;
 mod results;
 mod selection;
 mod settings;
 mod spelling;
+mod variables;
 mod verdict;
 mod wiring;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use crate::exit::Exit;
 
@@ -39,9 +44,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
-    let options::Cli { command, verbose } = options::Cli::parse();
-    console::start_log(verbose);
-    let work = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| commands::execute(command));
+    let work = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
+        let (options::Cli { command, verbose }, project) = project::read_command_line()?;
+        console::start_log(verbose);
+        commands::execute(command, &project)
+    });
     let exit = match work.ok().and_then(|work| work.join().ok()) {
         Some(Ok(exit)) => exit,
         Some(Err(refusal)) => {

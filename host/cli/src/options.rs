@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use restest_generate::Shard;
 use restest_report::FORMATS;
 
-use crate::spelling::{duration, http_url, interval, seed, shard};
+use crate::spelling::{Budget, budget, date, finding_id, http_url, interval, seed, shard};
 
 const EXIT_CODES: &str = "Exit codes:
   0  no error was found (there may be warnings)
@@ -39,6 +39,12 @@ pub enum Command {
     /// Test an API for a time budget. It adds data, and changes and deletes only what it added
     #[command(after_help = EXIT_CODES)]
     Run(Run),
+    /// Write a restest.yaml for a document, so that `restest run` needs no options
+    Init(Init),
+    /// Print a cause, a finding or a kind in full, with its steps as commands
+    Explain(Explain),
+    /// Add findings or causes to restest.yaml as accepted, with a reason
+    Accept(Accept),
     /// Test the built-in sample API for a few seconds
     Demo(Demo),
     /// Say which operations can be tested, and what is wrong with the files given. Sends nothing
@@ -71,19 +77,72 @@ pub enum Command {
 }
 
 #[derive(Args)]
+pub struct ProjectFile {
+    /// The project file [default: ./restest.yaml, if no document or folder is named]
+    #[arg(long, value_name = "FILE")]
+    pub project: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The OpenAPI document: a file or a URL
+    pub document: String,
+    /// Where the API is
+    #[arg(long, value_name = "BASE")]
+    pub url: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// The id of a cause or a finding of the last run, or the name of a kind
+    #[arg(value_name = "ID|KIND")]
+    pub subject: String,
+    /// The --out folder of the run [default: restest-out]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub file: ProjectFile,
+}
+
+#[derive(Args)]
+pub struct Accept {
+    /// The ids of causes or findings
+    #[arg(required = true, value_name = "ID", value_parser = finding_id)]
+    pub ids: Vec<String>,
+    /// Why they needn't fail the run. Every report shows it
+    #[arg(long, value_name = "TEXT")]
+    pub reason: String,
+    /// The last day on which they are accepted, such as 2027-03-01
+    #[arg(long, value_name = "DATE", value_parser = date)]
+    pub until: Option<jiff::civil::Date>,
+    /// The --out folder of the run that found them [default: restest-out]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub file: ProjectFile,
+}
+
+#[derive(Args)]
 pub struct Run {
-    /// The OpenAPI document: a file, a URL, or - for standard input
-    #[arg(required_unless_present_any = ["print_plan", "print_settings"])]
+    /// The OpenAPI document: a file, a URL, or - for standard input [default: the project file's]
     pub document: Option<String>,
+    #[command(flatten)]
+    pub file: ProjectFile,
     #[command(flatten)]
     pub options: RunOptions,
 }
 
 #[derive(Args, Default)]
 pub struct RunOptions {
-    /// How long to test: 500ms, 30s, 5m, 2h [default: 60s; 6s for the demo]
-    #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
-    pub budget: Option<Duration>,
+    /// How long to test: 500ms, 30s, 5m, 2h, or auto for until little is left to find [default: 60s; 6s for the demo]
+    #[arg(long, value_name = "TIME", value_parser = budget, allow_hyphen_values = true)]
+    pub budget: Option<Budget>,
+    /// A running copy of the base build. Each new error is tried there, and is known if it shows. This writes there
+    #[arg(long, value_name = "URL")]
+    pub against: Option<String>,
+    /// Keep what runs learn in this folder, and start from it
+    #[arg(long, value_name = "DIR")]
+    pub cache: Option<PathBuf>,
     /// Stop after exactly this many requests, if the budget lasts that long
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub max_requests: Option<u64>,
@@ -119,16 +178,18 @@ pub struct Reports {
     /// More formats, separated by commas. report.html and report.json are always written
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = PossibleValuesParser::new(FORMATS.map(|f| PossibleValue::new(f.name).hide(f.is_always_written))))]
     pub report: Vec<String>,
-    /// An earlier report.json. Its findings are listed as known, and don't fail the run
+    /// An earlier report.json. Findings whose cause it has are listed as known, and don't fail the run
     #[arg(long, value_name = "REPORT")]
     pub baseline: Vec<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Merge {
-    /// The --out folder of each shard
-    #[arg(required = true, value_name = "DIR")]
+    /// The --out folder of each shard [default: the folders inside the project's]
+    #[arg(value_name = "DIR")]
     pub dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub file: ProjectFile,
     #[command(flatten)]
     pub reports: Reports,
     #[command(flatten)]
@@ -137,6 +198,7 @@ pub struct Merge {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum FileFormat {
+    Project,
     Plan,
     Dictionary,
     Settings,
@@ -168,7 +230,7 @@ pub struct Access {
     #[arg(long, value_name = "FILE")]
     pub cert: Option<PathBuf>,
     /// Its key, unless the certificate's file holds it
-    #[arg(long, value_name = "FILE", requires = "cert")]
+    #[arg(long, value_name = "FILE")]
     pub key: Option<PathBuf>,
     /// Don't verify the server's certificate
     #[arg(short = 'k', long)]
@@ -256,8 +318,10 @@ pub struct Demo {
 
 #[derive(Args)]
 pub struct Check {
-    /// The OpenAPI document: a file, a URL, or - for standard input
-    pub document: String,
+    /// The OpenAPI document: a file, a URL, or - for standard input [default: the project file's]
+    pub document: Option<String>,
+    #[command(flatten)]
+    pub file: ProjectFile,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -269,8 +333,10 @@ pub struct Check {
 
 #[derive(Args)]
 pub struct Sample {
-    /// The OpenAPI document: a file, a URL, or - for standard input
-    pub document: String,
+    /// The OpenAPI document: a file, a URL, or - for standard input [default: the project file's]
+    pub document: Option<String>,
+    #[command(flatten)]
+    pub file: ProjectFile,
     /// How many requests for each operation
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub count: u64,
@@ -285,9 +351,11 @@ pub struct Sample {
 
 #[derive(Args)]
 pub struct Replay {
-    /// The --out folder of the earlier run
-    pub dir: PathBuf,
-    /// Only this finding
+    /// The --out folder of the earlier run [default: the project's]
+    pub dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub file: ProjectFile,
+    /// Only this finding, or the findings of this cause
     #[arg(long, value_name = "ID", conflicts_with = "all")]
     pub finding: Option<String>,
     /// Send a whole stored run again, in order
@@ -306,8 +374,10 @@ pub struct Replay {
 
 #[derive(Args)]
 pub struct Recheck {
-    /// The --out folder of a run made with --store
-    pub dir: PathBuf,
+    /// The --out folder of a run made with --store [default: the project's]
+    pub dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub file: ProjectFile,
     #[command(flatten)]
     pub reports: Reports,
     #[command(flatten)]

@@ -1,6 +1,6 @@
 //! Loads the plugins that the user gave, and hands each part of them to whoever needs it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
@@ -16,6 +16,7 @@ use restest_report::PluginSummary;
 
 use crate::exit::Refusal;
 use crate::process::Process;
+use crate::project::Project;
 use crate::{console, options};
 
 /// How long the opening lap waits for programs to have values ready.
@@ -28,10 +29,11 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    pub fn new(options: &options::Plugins) -> Result<Self, Refusal> {
+    pub fn new(options: &options::Plugins, project: &Project) -> Result<Self, Refusal> {
         let mut given: Vec<Given> = options.plugin.iter().cloned().map(Given::File).collect();
-        for line in &options.plugin_cmd {
-            given.push(Given::command(line).map_err(|why| format!("--plugin-cmd {line}: {why}"))?);
+        for (position, line) in options.plugin_cmd.iter().enumerate() {
+            let folder = if position < project.plugin_commands { &project.folder } else { Path::new("") };
+            given.push(Given::command(line, folder).map_err(|why| format!("--plugin-cmd {line}: {why}"))?);
         }
         let configs = configs(options, &given)?;
         Ok(Self { given: given.into_iter().zip(configs).collect(), allow_native: options.allow_native })

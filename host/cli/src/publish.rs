@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::io::{self, BufWriter};
 
-use restest_report::{FORMATS, Format, HAR, Har, KindSummary, Report, summary};
+use restest_report::{FORMATS, Format, HAR, Har, KindSummary, Report, left_out_of_tests, plural, summary};
 use restest_store::Store;
 
-use crate::baseline::Baseline;
+use crate::causes::causes_of;
 use crate::config::Config;
 use crate::console;
 use crate::earlier::{RECORD, STORE};
 use crate::exit::{Exit, Refusal};
+use crate::gate::Gate;
 use crate::record::Record;
 use crate::results::{LateStore, Results};
 use crate::verdict::verdict;
@@ -19,7 +20,7 @@ pub struct Publisher<'a> {
     config: &'a Config,
     results: Results,
     formats: Vec<&'static Format>,
-    pub baseline: Baseline,
+    pub gate: Gate<'a>,
     /// The archive of every interaction, while it is being written.
     pub har: Option<Har<BufWriter<File>>>,
     pub store: Option<LateStore>,
@@ -38,7 +39,7 @@ impl<'a> Publisher<'a> {
         let files: Vec<&str> =
             formats.iter().map(|format| format.file).chain([RECORD]).chain(output.store.then_some(STORE)).collect();
         Ok(Self {
-            baseline: Baseline::read(&output.baselines)?,
+            gate: Gate::new(config)?,
             results: Results::prepare(&output.folder, &files)?,
             har: None,
             store: None,
@@ -69,7 +70,7 @@ impl<'a> Publisher<'a> {
         let is_an_empty_shard = report.shard.is_some() && report.totals.operations == 0;
         has_no_result
             && !is_an_empty_shard
-            && (got_no_reply || self.baseline.is_in(&self.results.folder))
+            && (got_no_reply || self.gate.baseline.is_in(&self.results.folder))
             && !self.store.as_ref().is_some_and(LateStore::has_started)
             && self.results.has_a_result()
     }
@@ -103,11 +104,23 @@ impl<'a> Publisher<'a> {
         self.failures.iter().any(|(other, _)| *other == name)
     }
 
-    /// Writes the reports and prints the summary, which comes even if the disk is full.
-    pub fn publish(mut self, report: &mut Report, record: Option<&Record>, ended: Exit) -> Exit {
-        self.baseline.apply(report);
+    /// Adds what follows from the findings.
+    fn sum_up(&self, report: &mut Report) {
         report.count_findings();
+        report.causes = causes_of(&report.findings);
         report.kinds = explained_kinds(report);
+        report.notices.retain(|notice| !notice.starts_with("--report "));
+        for Format { name, file, .. } in &self.formats {
+            if let count @ 1.. = left_out_of_tests(report, name) {
+                let causes = plural(count, "cause");
+                report.notices.push(format!("--report {name} left out {causes}; the top of {file} says why"));
+            }
+        }
+    }
+
+    /// Writes the reports and prints the summary, which comes even if the disk is full. The gate has had its say.
+    pub fn publish(mut self, report: &mut Report, record: Option<&Record>, ended: Exit) -> Exit {
+        self.sum_up(report);
         let exit = ended.max(verdict(report, &self.config.settings));
         let aside = self.must_step_aside(report).then(|| self.results.for_a_failed_run());
         let target =
@@ -182,9 +195,5 @@ fn explained_kinds(report: &Report) -> Vec<KindSummary> {
     let mut names: Vec<&str> = report.findings.iter().map(|fault| fault.kind.as_str()).collect();
     names.sort_unstable();
     names.dedup();
-    let explained = |name: &str| {
-        let kind = crate::kinds::named(name);
-        KindSummary { kind: name.into(), meaning: kind.meaning.into(), advice: kind.advice.into() }
-    };
-    names.into_iter().map(explained).collect()
+    names.into_iter().map(crate::kinds::explained).collect()
 }

@@ -11,9 +11,9 @@ use restest_store::Store;
 use crate::earlier::{Folder, RECORD, STORE};
 use crate::exit::Refusal;
 
-const PREVIOUS: &str = "previous";
+pub const PREVIOUS: &str = "previous";
 /// Where a run with no result puts its report, when that would otherwise replace one that has.
-const FAILED: &str = "failed";
+pub const FAILED: &str = "failed";
 const RECORD_MARK: &str = r#"{"document":{"root":"#;
 const STORE_MARK: &str = "-- the order in which they finished";
 const STORE_SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];

@@ -6,7 +6,7 @@ use std::time::Duration;
 use restest_checks::CHECKS;
 use restest_generate::operator_names;
 use restest_report::Setting;
-use restest_text::{Entry, Parsed, Problem, nearest, scalar_text};
+use restest_text::{Entry, Problem, nearest, scalar_text};
 use serde_json::{Value, json};
 
 use crate::exit::Refusal;
@@ -208,7 +208,7 @@ impl Settings {
             settings.set(name, &scalar_text(value).unwrap_or_default(), from).ok();
         }
         if let Some(file) = file {
-            settings.read_file(&crate::files::parsed(file)?)?;
+            settings.read_map(&Entry::root(&crate::files::parsed(file)?), |text| Ok(text.into()))?;
         }
         for (name, ..) in every_setting() {
             if let Some(text) = std::env::var(variable(&name)).ok().filter(|text| !text.is_empty()) {
@@ -223,12 +223,19 @@ impl Settings {
         Ok(settings)
     }
 
-    fn read_file(&mut self, file: &Parsed) -> Result<(), Problem> {
-        if file.value.is_null() {
+    /// The settings that a project file holds itself.
+    pub fn in_a_project(map: &Entry<'_>) -> Result<Vec<Setting>, Problem> {
+        let mut settings = Self::usual();
+        settings.read_map(map, |text| crate::variables::expanded(text, |_, value| value))?;
+        Ok(settings.listed)
+    }
+
+    fn read_map(&mut self, map: &Entry<'_>, expand: fn(&str) -> Result<String, String>) -> Result<(), Problem> {
+        if map.value.is_null() {
             return Ok(());
         }
         let advice = "settings are keys under their groups, as `restest run --print-settings` shows";
-        for (group, members) in Entry::root(file).members(advice)? {
+        for (group, members) in map.members(advice)? {
             let is_a_group = self.listed.iter().any(|known| known.name.split('.').next() == Some(group));
             let members = match members.value {
                 Value::Object(_) => {
@@ -239,8 +246,8 @@ impl Settings {
             };
             for (name, entry) in members {
                 let lacking = || entry.problem(format!("`{name}` needs one value; write it, or remove the line"));
-                self.set(&name, &scalar_text(entry.value).ok_or_else(lacking)?, "file")
-                    .map_err(|why| entry.problem(why))?;
+                let text = expand(&scalar_text(entry.value).ok_or_else(lacking)?);
+                text.and_then(|text| self.set(&name, &text, "file")).map_err(|why| entry.problem(why))?;
             }
         }
         Ok(())

@@ -14,6 +14,32 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "write a time above zero and under a year, such as 500ms, 30s, 5m, 2h or PT1M30S".into())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Budget {
+    Fixed(Duration),
+    /// Until little is left to find.
+    Automatic,
+}
+
+pub fn budget(text: &str) -> Result<Budget, String> {
+    if text.trim().eq_ignore_ascii_case("auto") {
+        return Ok(Budget::Automatic);
+    }
+    duration(text).map(Budget::Fixed).map_err(|advice| format!("{advice}, or `auto`"))
+}
+
+pub fn date(text: &str) -> Result<jiff::civil::Date, String> {
+    // With the year first, the order of the rest is never in doubt.
+    let parse = |format| jiff::civil::Date::strptime(format, text.trim()).ok().filter(|date| date.year() > 999);
+    let day = text.trim().parse().ok().or_else(|| ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"].into_iter().find_map(parse));
+    day.ok_or_else(|| "write the year, the month and the day, such as 2027-03-01".into())
+}
+
+pub fn finding_id(text: &str) -> Result<String, String> {
+    let is_an_id = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_an_id.then(|| text.to_ascii_lowercase()).ok_or_else(|| "write the 12 characters that the summary shows".into())
+}
+
 pub fn interval(text: &str) -> Result<Duration, String> {
     let parse = || {
         let (count, unit) = text.split_once('/')?;

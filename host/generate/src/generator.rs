@@ -168,6 +168,29 @@ impl Generator {
         self.mutator.has_base(operation).then(|| self.mutator.rounds(operation))
     }
 
+    /// The share of the changes to accepted requests that have been tried. `None` if the plan makes none.
+    pub fn mutation_progress(&self) -> Option<f64> {
+        let memory = self.builder.memory.borrow();
+        let reached = self.testable.iter().filter(|operation| memory.experience.is_reached(**operation));
+        // With no base left, as when its things are all deleted, an operation has no more changes to try.
+        let shares: Vec<f64> =
+            reached.map(|one| if self.mutator.has_base(*one) { self.mutator.progress(*one) } else { 1.0 }).collect();
+        let mutates = self.recipes.iter().any(|recipe| recipe.kind == Kind::Mutation);
+        (mutates && !shares.is_empty()).then(|| shares.iter().sum::<f64>() / shares.len() as f64)
+    }
+
+    /// How many things an operation's refusals have taught.
+    pub fn lessons(&self, operation: usize) -> u64 {
+        self.builder.memory.borrow().lessons.news(operation)
+    }
+
+    /// Learns how to build requests from one that was sent elsewhere or earlier. Its things aren't taken to exist.
+    pub fn learn_from(&mut self, interaction: &Interaction) {
+        if let Some(operation) = self.model.api.position(&interaction.case.operation) {
+            self.builder.memory.borrow_mut().learn_from(operation, interaction);
+        }
+    }
+
     /// Puts the questions that the run is likely to ask, those about required places first, so that a source in
     /// another process can have answers ready.
     pub fn foresee(&self, mut ask: impl FnMut(&Question<'_>)) {

@@ -1,147 +1,180 @@
-//! Tells the causes of an operation's 5xx apart by their messages' words, and joins those that differ by accident.
+//! Which findings one fix would cure. Joining what is separate hides a bug, so they join only on evidence.
 
-use std::hash::BuildHasher;
+use restest_document::Api;
+use restest_model::messages::{is_bare_crash, masked, message_of};
+use restest_model::needs::{SUBJECT, is_in_the_request, is_met, predicate, trigger_words, words_for};
+use restest_model::telling::{frame_in, gist};
+use restest_plugin_api::{Interaction, Need, Quality};
+use restest_text::{key, shortened};
 
-use foldhash::{HashMap, HashSet};
-use restest_model::messages::{MOST_WORDS, echoes};
-use restest_plugin_api::Interaction;
+use crate::kinds::{
+    HTTP_SEMANTICS, INVALID_ACCEPTED, LENIENT_INPUT, REPLY_OFF_SCHEMA, STACK_TRACE_LEAKED, UNDECLARED_CONTENT_TYPE,
+    UNDECLARED_STATUS, VALID_REFUSED, is_a_server_error,
+};
 
-const MOST_PER_OPERATION: usize = 24;
-const MOST_REQUESTS: usize = 4_096;
-const MOST_TEMPLATES: usize = 64;
-const MOST_VARYING: usize = 2;
+const MOST_TITLE_CHARACTERS: usize = 160;
 
-type Words = Vec<String>;
-
-/// The words of a message that stay the same, when some others are drawn anew each time.
-struct Template {
-    fixed: Words,
-    varying: usize,
+/// What is known of one finding.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub kind: &'a str,
+    pub operation: &'a str,
+    pub signature: &'a str,
+    pub message: &'a str,
+    pub needs: Option<&'a [Need]>,
+    /// The step that shows it.
+    pub last: Option<&'a Interaction>,
 }
 
-impl Template {
-    /// What two messages to one request have in common, if that is nearly all.
-    fn of(a: &[String], b: &[String]) -> Option<Self> {
-        let fixed: Words = a.iter().filter(|word| b.contains(word)).cloned().collect();
-        let varying = a.len().max(b.len()) - fixed.len();
-        // The status is the first word.
-        let is_mostly_fixed = fixed.len() > varying && (1..=MOST_VARYING).contains(&varying);
-        is_mostly_fixed.then_some(Self { fixed, varying })
+/// What a finding says of its cause.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lead {
+    /// Findings of one run join if they have this and their kind in common.
+    pub key: String,
+    /// The same, less what changes with any edit to the code. It is what one run has in common with the next.
+    pub lasting: String,
+    /// For a cause that has only this finding, and for one that has others.
+    pub title: String,
+    pub shared_title: String,
+}
+
+impl Lead {
+    fn new(key: String, title: &str) -> Self {
+        let title = shortened(title, MOST_TITLE_CHARACTERS);
+        Self { lasting: key.clone(), key, shared_title: title.clone(), title }
     }
 
-    fn fits(&self, words: &[String]) -> bool {
-        let mut rest = words.iter();
-        words.len() <= self.fixed.len() + self.varying && self.fixed.iter().all(|word| rest.any(|other| other == word))
+    fn shared_as(self, shared_title: String) -> Self {
+        Self { shared_title: shortened(&shared_title, MOST_TITLE_CHARACTERS), ..self }
     }
 }
 
-#[derive(Default)]
-pub struct Causes {
-    /// By operation: each cause, and the words that its first request had sent.
-    known: HashMap<String, Vec<(Words, HashSet<String>)>>,
-    by_request: HashMap<u64, Words>,
-    templates: Vec<Template>,
+/// The name at the end of a place.
+fn name_of(place: &str) -> &str {
+    place.rsplit(['.', ':']).next().unwrap_or_default()
 }
 
-fn split(cause: &str) -> Words {
-    cause.split_whitespace().map(String::from).collect()
+/// A trigger that lies in a layer beneath any one member, such as the database driver or the body parser, in words.
+fn wherever_it_is(need: &Need) -> Option<String> {
+    match need.quality {
+        Quality::Nul => Some(format!("any text {}", predicate(need))),
+        Quality::Past32Bits | Quality::Past64Bits => Some(format!("a number {}", predicate(need))),
+        Quality::Null if need.place.ends_with("[]") => Some("a list holds null".into()),
+        Quality::Malformed | Quality::Labelled | Quality::Caller => Some(words_for(need)),
+        _ => None,
+    }
 }
 
-fn joined(words: &[String]) -> String {
-    // A bare status has always been followed by a space, and ids depend on it.
-    format!("{} {}", words.first().map_or("", String::as_str), words.get(1..).unwrap_or_default().join(" "))
-}
-
-impl Causes {
-    /// Notes that two causes came of the same request. Returns whether that shows which words vary.
-    pub fn compare(&mut self, a: &str, b: &str) -> bool {
-        self.learn(&split(a), &split(b))
-    }
-
-    fn learn(&mut self, a: &[String], b: &[String]) -> bool {
-        let is_known = self.templates.iter().any(|template| template.fits(a) && template.fits(b));
-        let template = Template::of(a, b).filter(|_| !is_known && a.first() == b.first());
-        let had = self.templates.len();
-        self.templates.extend(template.filter(|_| had < MOST_TEMPLATES));
-        self.templates.len() > had
-    }
-
-    /// A cause less the words that are known to vary.
-    pub fn steadied(&self, cause: &str) -> Option<String> {
-        let words = split(cause);
-        self.templates.iter().find(|template| template.fits(&words)).map(|template| joined(&template.fixed))
-    }
-
-    /// The cause to file a sighting under, and whether it has shown that some words vary.
-    pub fn of(&mut self, cause: &str, interaction: &Interaction) -> (String, bool) {
-        let (words, request) = (split(cause), &interaction.request);
-        let sent = (&request.method, &request.url, &request.headers, request.body.as_ref().map(|body| &body.text));
-        let sent = foldhash::quality::FixedState::default().hash_one(sent);
-        let mut is_lesson = false;
-        match self.by_request.get(&sent).cloned() {
-            Some(earlier) => is_lesson = earlier != words && self.learn(&earlier, &words),
-            None if self.by_request.len() < MOST_REQUESTS => _ = self.by_request.insert(sent, words.clone()),
-            None => {}
+impl Evidence<'_> {
+    pub fn lead(&self) -> Lead {
+        let own = || Lead::new(format!("{} {}", self.operation, self.signature), self.message);
+        let Some(last) = self.last else { return own() };
+        let status = last.status().unwrap_or_default();
+        let is = |kind: &restest_model::FaultKind| self.kind == kind.name;
+        match &last.case.change {
+            _ if is_a_server_error(self.kind) => self.of_a_crash(last, status),
+            Some(change) if is(&INVALID_ACCEPTED) || is(&VALID_REFUSED) => {
+                let name = name_of(&change.place);
+                let broken = self.signature.strip_prefix(&change.place).unwrap_or(self.signature);
+                let what = if is(&VALID_REFUSED) { "refused" } else { "accepted" };
+                let is_in_body = change.place.starts_with("body");
+                Lead::new(format!("{is_in_body} {}{broken}", key(name)), self.message)
+                    .shared_as(format!("`{name}` is {what} when it is {}", change.description))
+            }
+            Some(change) if is(&LENIENT_INPUT) => Lead::new(change.description.clone(), self.message)
+                .shared_as(format!("a value is accepted when it is {}", change.description)),
+            // The signature is a schema's place in the document.
+            _ if is(&REPLY_OFF_SCHEMA) && self.signature.contains('/') => {
+                Lead::new(self.signature.into(), self.message)
+            }
+            _ if is(&UNDECLARED_STATUS) && status >= 400 => {
+                Lead::new(format!("{status} {}", masked(&message_of(last), &last.case)), self.message)
+            }
+            _ if is(&UNDECLARED_CONTENT_TYPE) => Lead::new(format!("{status} {}", self.signature), self.message),
+            _ if is(&STACK_TRACE_LEAKED) || is(&HTTP_SEMANTICS) => Lead::new(self.signature.into(), self.message),
+            _ => own(),
         }
-        let steadied = self.steadied(cause);
-        (steadied.unwrap_or_else(|| self.nearest(words, interaction)), is_lesson)
     }
 
-    /// A word of the message may also have been sent, and so masked; two messages that differ only by that are one.
-    fn nearest(&mut self, words: Words, interaction: &Interaction) -> String {
-        let key = format!("{} {}", words.first().map_or("", String::as_str), interaction.case.operation);
-        let all = self.known.entry(key).or_default();
-        if all.iter().any(|(known, _)| *known == words) {
-            return joined(&words);
-        }
-        let echoed = echoes(&interaction.case);
-        let is_same = |(known, known_echoed): &&(Words, HashSet<String>)| {
-            let theirs: Vec<_> = known.iter().filter(|word| !echoed.contains(*word)).collect();
-            let mine: Vec<_> = words.iter().filter(|word| !known_echoed.contains(*word)).collect();
-            let is_cut_short = known.len().max(words.len()) > MOST_WORDS && theirs.len().min(mine.len()) > 8;
-            theirs == mine || (is_cut_short && theirs.iter().zip(&mine).all(|(a, b)| a == b))
+    fn of_a_crash(&self, last: &Interaction, status: u16) -> Lead {
+        let message = message_of(last);
+        let words = masked(gist(&message), &last.case);
+        let needs = self.needs.unwrap_or_default();
+        let trigger = trigger_words(needs);
+        let is_bare = is_bare_crash(last);
+        let title = match (is_bare, needs.is_empty()) {
+            (true, false) => format!("{status} when {trigger}"),
+            (_, true) if message.is_empty() => format!("{status} with no message"),
+            _ => format!("{status}: {message}"),
         };
-        // Stored text escapes the masks. It shows as many messages that differ in one spot.
-        let differs_in_one_spot = |(known, _): &&(Words, HashSet<String>)| {
-            let start = known.iter().zip(&words).take_while(|(a, b)| a == b).count();
-            let end = known[start..].iter().rev().zip(words[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-            let differing = known.len().max(words.len()) - (start + end);
-            start + end > 3 && differing <= MOST_VARYING && (known.len() != words.len() || all.len() >= 2)
-        };
-        let last_resort = all.last().filter(|_| all.len() >= MOST_PER_OPERATION);
-        if let Some((known, _)) =
-            all.iter().find(is_same).or_else(|| all.iter().find(differs_in_one_spot)).or(last_resort)
-        {
-            return joined(known);
+        let text = last.response.as_ref().map(|reply| reply.body.lossy_text()).unwrap_or_default();
+        if let Some(frame) = frame_in(&text) {
+            let at = format!("{status} {} {}", frame.file, frame.function);
+            let lead = Lead::new(format!("{at} {}", frame.line), &format!("{title} ({}:{})", frame.file, frame.line));
+            let shared = format!("{status} at {}:{}: {}", frame.file, frame.line, gist(&message));
+            return Lead { lasting: format!("{at} {words} {trigger}"), ..lead.shared_as(shared) };
+        } else if !is_bare {
+            return Lead::new(format!("{status} {words}"), &title).shared_as(format!("{status}: {}", gist(&message)));
         }
-        all.push((words.clone(), echoed));
-        joined(&words)
+        let is_about_a_thing = |need: &Need| matches!(need.quality, Quality::NamesNothing | Quality::Repeated);
+        if !is_in_the_request(needs) || needs.iter().any(is_about_a_thing) {
+            // Each collection has a handler and a table of its own.
+            let collection = self.operation.split_once(' ').map_or("", |(_, path)| path).trim_end_matches('/');
+            let collection = collection
+                .rsplit_once("/{")
+                .filter(|(_, gap)| !gap.contains('/'))
+                .map_or(collection, |(start, _)| start);
+            let scope = if is_in_the_request(needs) { collection } else { self.operation };
+            return Lead::new(format!("{status} {words} {scope} {trigger}"), &title);
+        }
+        // The members that hold an odd value say nothing more about it.
+        let odd: Vec<&Need> = needs.iter().filter(|need| need.quality != Quality::Given).collect();
+        let general = match odd[..] {
+            [only] => wherever_it_is(only),
+            _ => None,
+        };
+        let by_name = |need: &Need| Need::new(name_of(&need.place), need.quality, need.example.clone());
+        let shared = general.unwrap_or_else(|| trigger_words(&Vec::from_iter(needs.iter().map(by_name))));
+        Lead::new(format!("{status} {words} {shared}"), &title).shared_as(format!("{status} when {shared}"))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn causes_of(sightings: &[(&str, &str)]) -> Vec<String> {
-        let mut causes = Causes::default();
-        let file = |(url, cause): &(&str, &str)| {
-            let mut interaction = Interaction::default();
-            interaction.request.url = (*url).into();
-            causes.of(cause, &interaction).0
-        };
-        sightings.iter().map(file).collect()
+/// Whether a finding is one that an earlier run had at the same operation, though their leads differ. Shrinking may
+/// stop at another point, and may not find what a crash depends on at all.
+pub fn may_be_the_same(api: &Api, earlier: Evidence<'_>, now: Evidence<'_>) -> bool {
+    let (Some(before), Some(last)) = (earlier.last, now.last) else { return false };
+    if earlier.operation != now.operation {
+        return false;
     }
-
-    #[test]
-    fn two_sendings_of_one_request_show_which_words_vary() {
-        let found = causes_of(&[("/a", "500 failed ref qtz"), ("/a", "500 failed ref wkl"), ("/b", "500 failed ref")]);
-        assert_eq!(found, ["500 failed ref qtz", "500 failed ref", "500 failed ref"]);
+    let is_accepted_input = |kind: &str| kind == INVALID_ACCEPTED.name || kind == LENIENT_INPUT.name;
+    if is_accepted_input(earlier.kind) && is_accepted_input(now.kind) {
+        // Whether a value is ignored may show in one run and not in another; a harmless spelling is another change.
+        let changes = before.case.change.as_ref().zip(last.case.change.as_ref());
+        return earlier.signature == now.signature && changes.is_some_and(|(a, b)| a.description == b.description);
     }
-
-    #[test]
-    fn different_requests_with_different_words_stay_apart() {
-        let sightings = [("/a", "500 column name is null"), ("/b", "500 column title is null"), ("/c", "500 ")];
-        assert_eq!(causes_of(&sightings), sightings.map(|(_, cause)| cause));
+    let words = |crash: &Interaction| (crash.status(), masked(&message_of(crash), &crash.case));
+    let (Some(needs), Some(operation)) = (now.needs, api.operation(now.operation)) else { return false };
+    if earlier.kind != now.kind || words(before) != words(last) {
+        return false;
+    }
+    let can_be_seen = |need: &Need| !matches!(need.quality, Quality::Repeated | Quality::NamesNothing);
+    let explains = |needs: &[Need], crash: &Interaction| {
+        is_in_the_request(needs) && needs.iter().all(|need| can_be_seen(need) && is_met(need, operation, &crash.case))
+    };
+    match earlier.needs {
+        // With no trigger on record, it is the same unless the request has one that the old example lacks.
+        None if is_in_the_request(needs) && needs.iter().all(can_be_seen) => explains(needs, before),
+        None => before.case.change.is_none(),
+        Some(old) if is_in_the_request(old) || is_in_the_request(needs) => {
+            explains(old, last) || explains(needs, before)
+        }
+        Some(old) => {
+            let is_shared = |need: &Need| {
+                old.iter().any(|other| {
+                    other.operation == need.operation && (need.place != SUBJECT || other.quality == need.quality)
+                })
+            };
+            old.is_empty() || needs.is_empty() || needs.iter().any(is_shared)
+        }
     }
 }

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use restest_model::Standing;
-use restest_plugin_api::{Interaction, Severity};
+use restest_model::needs::trigger_words;
+use restest_plugin_api::{Expectation, Interaction, Need, Severity};
+
+/// Stands between a bare crash's wording and its trigger.
+const WHEN: &str = " | ";
 
 #[derive(Clone, Debug, Default)]
 pub struct Fault {
@@ -25,6 +29,21 @@ pub struct Fault {
     pub steps: Vec<Arc<Interaction>>,
     /// When the server ended: the requests that may have done it, the likeliest first, each as its steps.
     pub suspects: Vec<Vec<Arc<Interaction>>>,
+    /// For a crash whose reply doesn't say why: what sets it off. Empty if that wasn't found.
+    pub needs: Option<Vec<Need>>,
+    pub expect: Vec<Expectation>,
+    /// The earlier writes that may have set a crash up, and whether they are all that could have.
+    pub background: Vec<Arc<Interaction>>,
+    pub is_background_whole: bool,
+}
+
+pub(crate) fn signature(wording: &str, needs: &[Need]) -> String {
+    if needs.is_empty() { wording.into() } else { format!("{wording}{WHEN}{}", trigger_words(needs)) }
+}
+
+/// A crash's signature less its trigger.
+pub fn wording_of(signature: &str) -> &str {
+    signature.split(WHEN).next().unwrap_or_default()
 }
 
 pub(crate) fn trigger(interaction: &Interaction) -> String {

@@ -1,17 +1,22 @@
 use std::sync::Arc;
 
-use crate::background::Background;
+use crate::closing::close;
+use crate::entry::Sighting;
 use crate::fault::Fault;
-use crate::history::History;
+use crate::history::abridged;
 use crate::kinds::{SERVER_STOPPED, kind_named};
-use crate::ledger::{Ledger, Sighting};
+use crate::ledger::Ledger;
 use crate::outages::Outages;
+use crate::past::Past;
 use crate::weight::{has_heavy_reply, to_read_once};
 use indexmap::IndexMap;
 use restest_model::{FaultKind, Inquiry, Model, Ruling};
-use restest_plugin_api::{Event, FailureKind, Finding, Interaction, Oracle, Purpose, Severity, Unjudged};
+use restest_plugin_api::{
+    Event, FailureKind, Finding, Intent, Interaction, Oracle, Purpose, Severity, Trial, Unjudged,
+};
 
 const MOST_REASONS: usize = 50;
+const MOST_RECIPE_REPLY_BYTES: usize = 8 << 10;
 
 pub type PluginOracle = (String, Box<dyn Oracle + Send>);
 
@@ -38,6 +43,8 @@ pub struct Outcome {
     /// The ids of the findings that it shows.
     pub findings: Vec<String>,
     pub inquiries: Vec<Inquiry>,
+    /// The ids of inquiries that are no longer needed.
+    pub settled: Vec<String>,
     /// An operation that has been shown to end the server.
     pub fatal: Option<Arc<str>>,
     /// An event for each fault that is now reported for the first time.
@@ -49,8 +56,9 @@ pub struct Judge {
     /// With the plugin's name, if it is one.
     oracles: Vec<(Option<String>, Box<dyn Oracle + Send>)>,
     levels: Vec<Level>,
-    history: History,
-    background: Background,
+    past: Past,
+    /// For each operation that has accepted an ordinary request, the first one, after the steps that it rests on.
+    recipes: IndexMap<Arc<str>, Vec<Arc<Interaction>>, foldhash::fast::RandomState>,
     outages: Outages,
     ledger: Ledger,
     unchecked: IndexMap<(Option<String>, String), u64>,
@@ -59,11 +67,11 @@ pub struct Judge {
 impl Judge {
     pub fn new(model: Arc<Model>, plugins: Vec<PluginOracle>, levels: Vec<Level>) -> Self {
         let api = &model.api;
-        let history = History::new(api.operations.len(), !plugins.is_empty());
+        let past = Past::new(model.clone(), !plugins.is_empty());
         let own = crate::oracles::built_in(api).into_iter().map(|oracle| (None, oracle));
         let oracles = own.chain(plugins.into_iter().map(|(name, oracle)| (Some(name), oracle))).collect();
-        let (background, outages, ledger) = Default::default();
-        Self { model, oracles, levels, history, background, outages, ledger, unchecked: IndexMap::new() }
+        let (recipes, outages, ledger) = Default::default();
+        Self { model, oracles, levels, past, recipes, outages, ledger, unchecked: IndexMap::new() }
     }
 
     /// Judges interactions that finished in this order.
@@ -93,8 +101,10 @@ impl Judge {
     }
 
     fn file(&mut self, interaction: &Arc<Interaction>, findings: Vec<Finding>) -> Outcome {
-        self.history.add(interaction);
-        let news = self.outages.hear(interaction, &self.history);
+        self.past.history.add(interaction);
+        self.ledger.triggers.hear(interaction);
+        self.note_recipe(interaction);
+        let news = self.outages.hear(interaction, &self.past.history);
         let mut outcome = Outcome { inquiries: Vec::from_iter(news.inquiry), fatal: news.fatal, ..Outcome::default() };
         if !news.excused.is_empty() {
             self.ledger.excuse(&news.excused);
@@ -102,9 +112,7 @@ impl Judge {
         for finding in findings {
             self.file_one(kind_named(&finding.kind), finding, interaction, None, &mut outcome);
         }
-        if let Some(operation) = self.model.api.position(&interaction.case.operation) {
-            self.background.add(&self.model, operation, interaction);
-        }
+        self.past.add_write(interaction);
         // The API was not there to be asked, which says nothing about the finding.
         let was_cut_off = matches!(
             interaction.failure_kind,
@@ -114,6 +122,22 @@ impl Judge {
             self.settle_trial(interaction, None, &mut outcome);
         }
         outcome
+    }
+
+    fn note_recipe(&mut self, interaction: &Arc<Interaction>) {
+        let case = &interaction.case;
+        let is_ordinary =
+            interaction.purpose == Purpose::Test && case.change.is_none() && case.intent != Intent::Pushing;
+        if interaction.accepted() && is_ordinary && !self.recipes.contains_key(&case.operation) {
+            let steps = self.past.history.steps(interaction, &[]);
+            let kept = steps.iter().map(|step| abridged(step, MOST_RECIPE_REPLY_BYTES).into());
+            self.recipes.insert(case.operation.clone(), kept.collect());
+        }
+    }
+
+    /// For each operation that has worked, steps that made it work.
+    pub fn recipes(&self) -> Vec<Vec<Arc<Interaction>>> {
+        self.recipes.values().cloned().collect()
     }
 
     /// Files a check's ruling, which rests on the `steps` of its attempt.
@@ -129,9 +153,14 @@ impl Judge {
     }
 
     /// Shows the judge a saved finding's example, so that it knows the fault though its words differ a little.
-    pub fn expect(&mut self, id: &str, kind: &str, cause: &str, example: &Arc<Interaction>) {
+    pub fn expect(&mut self, saved: &Inquiry, cause: &str) {
+        let Some(example) = saved.steps.last() else { return };
+        let (id, kind) = (&saved.id, saved.kind.as_str());
         let mut example = Interaction::clone(example);
-        example.trial = None;
+        let mut trial = Trial::of(id);
+        trial.needs = Some(saved.needs.clone().unwrap_or_default());
+        example.trial = Some(trial);
+        example.case.series = None;
         example.purpose = Purpose::Test;
         let mut oracle = crate::oracles::ServerErrors;
         for finding in oracle.judge(&example).unwrap_or_default().into_iter().filter(|finding| finding.kind == kind) {
@@ -156,12 +185,13 @@ impl Judge {
         let Some(severity) = self.level(&finding.kind, finding.severity, operation) else { return };
         finding.severity = severity;
         let sighting = Sighting { kind, finding: &finding, interaction, attempt };
-        let filed = self.ledger.file(&sighting, &self.history, || self.background.pick(&self.model, interaction));
+        let Some(filed) = self.ledger.file(&sighting, &self.past) else { return };
         if filed.is_news {
             finding.operation.get_or_insert_with(|| interaction.case.operation.to_string());
             outcome.news.push(Event::Finding { id: filed.id.clone(), finding, at: interaction.done_at });
         }
         outcome.inquiries.extend(filed.inquiry);
+        outcome.settled.extend(filed.settled);
         outcome.findings.push(filed.id);
     }
 
@@ -186,7 +216,7 @@ impl Judge {
 
     /// The findings, the unconfirmed comparisons, and the replies that couldn't be checked.
     pub fn finish(mut self) -> (Vec<Fault>, Vec<Fault>, Vec<Unchecked>) {
-        let (endings, suspected, excused) = std::mem::take(&mut self.outages).finish(&self.history);
+        let (endings, suspected, excused) = std::mem::take(&mut self.outages).finish(&self.past.history);
         self.ledger.excuse(&excused);
         let levelled = |mut fault: Fault| {
             fault.severity = self.level(SERVER_STOPPED.name, SERVER_STOPPED.severity, &fault.operation)?;
@@ -194,7 +224,7 @@ impl Judge {
         };
         let mut findings: Vec<Fault> = endings.into_iter().filter_map(levelled).collect();
         let mut unconfirmed: Vec<Fault> = suspected.into_iter().filter_map(levelled).collect();
-        let (reported, untried) = self.ledger.into_faults();
+        let (reported, untried) = close(self.ledger, &self.model);
         findings.extend(reported);
         unconfirmed.extend(untried);
         let unchecked = self.unchecked.into_iter().map(|((plugin, reason), count)| Unchecked { reason, count, plugin });

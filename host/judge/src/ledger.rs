@@ -1,52 +1,23 @@
-//! One entry per cause: how often it was seen, whether it held when tried again, and its best example.
+//! Files each sighting under its finding, and says which findings to put to the test.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
-use restest_model::messages::masked;
-use restest_model::{FaultKind, Inquiry, Standing, finding_id};
-use restest_plugin_api::{Finding, Interaction, Purpose};
-use restest_text::shortened;
+use restest_model::messages::{is_bare_crash, masked};
+use restest_model::needs::{is_in_the_request, trigger_words};
+use restest_model::{Inquiry, Pass, finding_id};
+use restest_plugin_api::{Interaction, Need, Purpose};
+use restest_wire::place::spots;
 
-use crate::background::Picked;
-use crate::causes::Causes;
-use crate::fault::{Fault, trigger};
-use crate::history::{History, abridged};
-use crate::kinds::{HTTP_SEMANTICS, NO_REPLY, OTHER_SERVER_ERROR, SERVER_ERROR};
+use crate::entry::{Entry, MOST_KEPT_REPLY_BYTES, Sighting};
+use crate::fault::{Fault, signature, wording_of};
+use crate::kinds::{HTTP_SEMANTICS, INVALID_ACCEPTED, LENIENT_INPUT, NO_REPLY, is_a_server_error};
+use crate::past::Past;
+use crate::triggers::{Reading, Triggers};
+use crate::wordings::Wordings;
 
-const MOST_TRIGGERS: usize = 5;
-const MOST_INQUIRIES: u64 = 64;
 const MOST_PER_KIND_AND_OPERATION: usize = 100;
-const MOST_MESSAGE_CHARACTERS: usize = 400;
-const MOST_KEPT_REPLY_BYTES: usize = 16 << 10;
-
-struct Entry {
-    fault: Fault,
-    holds: u32,
-    held: u32,
-    is_a_checks: bool,
-    /// For a hang of an operation that has worked before: when it was waited for.
-    stall: Option<(f64, f64)>,
-    /// As it was at the first sighting.
-    background: Option<Picked>,
-}
-
-impl Entry {
-    fn is_reported(&self) -> bool {
-        self.holds == 0 || self.fault.confirmed == Some(true)
-    }
-}
-
-/// A fault, as one interaction showed it.
-pub struct Sighting<'a> {
-    pub kind: &'static FaultKind,
-    pub finding: &'a Finding,
-    pub interaction: &'a Arc<Interaction>,
-    /// For a check's finding, the steps of its attempt.
-    pub attempt: Option<&'a [Arc<Interaction>]>,
-}
 
 /// What one sighting led to.
 #[derive(Default)]
@@ -54,21 +25,29 @@ pub struct Filed {
     pub id: String,
     pub inquiry: Option<Inquiry>,
     pub is_news: bool,
+    /// The ids of open crashes that need no inquiry any more.
+    pub settled: Vec<String>,
+}
+
+/// Which finding a sighting is of.
+#[derive(Default)]
+struct Identity {
+    id: String,
+    cause: String,
+    needs: Option<Vec<Need>>,
+    is_open: bool,
 }
 
 #[derive(Default)]
 pub struct Ledger {
-    entries: IndexMap<String, Entry>,
-    causes: Causes,
+    pub entries: IndexMap<String, Entry>,
+    pub triggers: Triggers,
+    wordings: Wordings,
     counts: HashMap<(String, String), usize>,
     /// The id of each entry by a quicker hash than its own, since one fault may come ten thousand times a second.
     ids: HashMap<u64, String>,
-    /// Ids that turned out to hold a word that varies, and what they became.
+    /// Ids that turned out to be another finding's, and what they became.
     renamed: HashMap<String, String>,
-}
-
-fn is_by_message(kind: &str) -> bool {
-    kind == SERVER_ERROR.name || kind == OTHER_SERVER_ERROR.name
 }
 
 impl Ledger {
@@ -77,145 +56,179 @@ impl Ledger {
         self.renamed.get(id).map_or(id, String::as_str)
     }
 
+    fn rename(&mut self, old: String, new: &str) {
+        for to in self.renamed.values_mut().filter(|to| **to == old) {
+            new.clone_into(to);
+        }
+        self.renamed.insert(old, new.into());
+    }
+
     /// Makes a saved finding's id stand for whatever its example is filed under now.
     pub fn alias(&mut self, saved: &str, now: &str, saved_cause: &str) {
         let cause = self.entries.get(now).map(|entry| entry.fault.cause.clone()).unwrap_or_default();
         self.renamed.insert(saved.into(), now.into());
-        if !saved_cause.is_empty() && self.causes.compare(&cause, saved_cause) {
+        if !saved_cause.is_empty() && self.wordings.compare(wording_of(&cause), wording_of(saved_cause)) {
             self.steady_ids();
         }
     }
 
+    /// Takes the words that have turned out to vary out of every id.
     fn steady_ids(&mut self) {
         for (old, mut entry) in std::mem::take(&mut self.entries) {
             let fault = &mut entry.fault;
-            if let Some(cause) = self.causes.steadied(&fault.cause).filter(|_| is_by_message(&fault.kind)) {
-                fault.id = finding_id(&fault.kind, &fault.operation, &cause);
-                fault.cause = cause;
-                self.renamed.values_mut().filter(|to| **to == old).for_each(|to| to.clone_from(&fault.id));
-                self.renamed.insert(old, fault.id.clone());
-            }
-            match self.entries.get_mut(&entry.fault.id) {
-                Some(same) => {
-                    if entry.fault.confirmed > same.fault.confirmed {
-                        std::mem::swap(same, &mut entry);
-                    }
-                    same.fault.count += entry.fault.count;
+            let steadied = self.wordings.steadied(wording_of(&fault.cause));
+            if let Some(wording) = steadied.filter(|_| is_a_server_error(&fault.kind)) {
+                fault.cause = signature(&wording, fault.needs.as_deref().unwrap_or_default());
+                if !entry.is_open {
+                    fault.id = finding_id(&fault.kind, &fault.operation, &fault.cause);
+                    self.rename(old, &fault.id);
                 }
-                None => _ = self.entries.insert(entry.fault.id.clone(), entry),
             }
+            self.enter(entry);
         }
     }
 
-    fn identify(&mut self, finding: &Finding, operation: &str, interaction: &Interaction) -> (String, String) {
+    /// Adds an entry, or joins it to the one that has its id.
+    pub fn enter(&mut self, mut entry: Entry) {
+        match self.entries.get_mut(&entry.fault.id) {
+            Some(same) => {
+                if entry.fault.confirmed > same.fault.confirmed {
+                    std::mem::swap(same, &mut entry);
+                }
+                same.absorb(entry);
+            }
+            None => _ = self.entries.insert(entry.fault.id.clone(), entry),
+        }
+    }
+
+    /// `None` for a sighting that says nothing.
+    fn identify(&mut self, sighting: &Sighting<'_>, past: &Past) -> Option<Identity> {
+        let Sighting { finding, interaction, .. } = *sighting;
         let mut cause = finding.cause.clone().unwrap_or_else(|| masked(&finding.message, &interaction.case));
-        if is_by_message(&finding.kind) {
+        if is_a_server_error(&finding.kind) {
             let is_lesson;
-            (cause, is_lesson) = self.causes.of(&cause, interaction);
+            (cause, is_lesson) = self.wordings.of(&cause, interaction);
             if is_lesson {
                 self.steady_ids();
             }
+            if is_bare_crash(interaction) {
+                return self.identify_bare_crash(sighting, cause, past);
+            }
         }
-        let scope = if finding.kind == HTTP_SEMANTICS.name { "" } else { operation };
-        let quick = foldhash::quality::FixedState::default().hash_one((&finding.kind, scope, &cause));
-        let id = self.ids.get(&quick).cloned().unwrap_or_else(|| finding_id(&finding.kind, scope, &cause));
-        if self.entries.contains_key(&id) {
-            self.ids.entry(quick).or_insert_with(|| id.clone());
-            return (id, cause);
-        }
-        // An oracle that gives every reply a cause of its own must not fill the memory.
-        let count = self.counts.entry((finding.kind.clone(), operation.into())).or_default();
-        *count += 1;
-        if *count > MOST_PER_KIND_AND_OPERATION {
-            cause = "other causes".into();
-            return (finding_id(&finding.kind, operation, &cause), cause);
-        }
-        (id, cause)
+        Some(self.by_cause(sighting, cause))
     }
 
-    /// `background` picks the writes that may have set a crash up.
-    pub fn file(&mut self, sighting: &Sighting<'_>, history: &History, background: impl Fn() -> Picked) -> Filed {
-        let Sighting { kind, finding, interaction, attempt } = *sighting;
-        let operation = finding.operation.as_deref().unwrap_or(&interaction.case.operation);
-        let (id, cause) = self.identify(finding, operation, interaction);
-        // A hang has already cost a whole timeout, and needs no second one to be believed.
-        let is_hang = kind.name == NO_REPLY.name && cause == "timeout";
-        let holds = if is_hang { 0 } else { kind.holds };
-        let is_rerun = matches!(interaction.purpose, Purpose::Confirm | Purpose::Shrink);
-        let trial = interaction.trial.as_ref().filter(|trial| self.current(&trial.finding) == id);
-        if is_rerun && trial.is_none() && holds > 0 {
-            return Filed { id, ..Filed::default() };
+    fn by_cause(&mut self, sighting: &Sighting<'_>, cause: String) -> Identity {
+        let (kind, operation) = (&sighting.finding.kind, sighting.operation());
+        let scope = if kind == HTTP_SEMANTICS.name { "" } else { operation };
+        let quick = foldhash::quality::FixedState::default().hash_one((kind, scope, &cause));
+        let id = self.ids.get(&quick).cloned().unwrap_or_else(|| finding_id(kind, scope, &cause));
+        if self.entries.contains_key(self.current(&id)) {
+            self.ids.entry(quick).or_insert_with(|| id.clone());
+            return Identity { id: self.current(&id).into(), cause, ..Identity::default() };
         }
-        let has_worked = history.has_accepted(&interaction.case.operation);
-        let was_reported = self.entries.get(&id).is_some_and(Entry::is_reported);
-        let entry = self.entries.entry(id.clone()).or_insert_with(|| Entry {
-            fault: Fault {
-                id: id.clone(),
-                kind: finding.kind.clone(),
-                code: if kind.name == HTTP_SEMANTICS.name { cause.parse().unwrap_or(kind.code) } else { kind.code },
-                severity: finding.severity,
-                cause,
-                ..Fault::default()
+        // An oracle that gives every reply a cause of its own must not fill the memory.
+        let count = self.counts.entry((kind.clone(), operation.into())).or_default();
+        *count += 1;
+        if *count > MOST_PER_KIND_AND_OPERATION {
+            let cause = "other causes";
+            return Identity { id: finding_id(kind, operation, cause), cause: cause.into(), ..Identity::default() };
+        }
+        Identity { id, cause, ..Identity::default() }
+    }
+
+    fn identify_bare_crash(&mut self, sighting: &Sighting<'_>, wording: String, past: &Past) -> Option<Identity> {
+        let Sighting { finding, interaction, .. } = *sighting;
+        let trial = interaction.trial.as_ref().filter(|_| interaction.case.series.is_none());
+        let is_alike = |entry: &&Entry| {
+            let fault = &entry.fault;
+            fault.needs.is_some() && fault.kind == finding.kind && fault.operation == sighting.operation()
+        };
+        let tried = trial.and_then(|trial| self.entries.get(self.current(&trial.finding))).filter(is_alike);
+        let is_by_wording = |id: &str| id == finding_id(&finding.kind, sighting.operation(), &wording);
+        let needs = match (trial.and_then(|trial| trial.needs.clone()), tried) {
+            (Some(needs), _) => needs,
+            (None, Some(entry)) => return Some(Identity { id: entry.fault.id.clone(), ..Identity::default() }),
+            (None, None) if trial.is_some_and(|trial| is_by_wording(&trial.finding)) => vec![],
+            // The search for a trigger crashes on purpose.
+            (None, None) if interaction.purpose == Purpose::Shrink => return None,
+            (None, None) => match self.triggers.read(past, interaction) {
+                Reading::Explained(needs) => needs,
+                Reading::Open(id) => return Some(Identity { id, cause: wording, needs: Some(vec![]), is_open: true }),
+                Reading::Unread => return None,
             },
-            holds,
-            held: 0,
-            is_a_checks: attempt.is_some(),
-            stall: (is_hang && has_worked).then_some((interaction.sent_at, interaction.done_at)),
-            background: (is_by_message(&finding.kind) || kind.name == NO_REPLY.name).then(&background),
-        });
-        let fault = &mut entry.fault;
-        fault.count += 1;
-        if fault.triggers.len() < MOST_TRIGGERS && !is_rerun && !fault.triggers.contains(&trigger(interaction)) {
-            fault.triggers.push(trigger(interaction));
+        };
+        let identity = self.by_cause(sighting, signature(&wording, &needs));
+        Some(Identity { needs: Some(needs), ..identity })
+    }
+
+    /// Takes out the entries that a trial has shown to be the finding `id`. The one that it was sent for is first.
+    fn take_settled(&mut self, sighting: &Sighting<'_>, identity: &Identity, past: &Past) -> Vec<Entry> {
+        let Some(trial) = &sighting.interaction.trial else { return vec![] };
+        let tried = self.current(&trial.finding).to_owned();
+        // The same request is an invalid value accepted, until an experiment has shown that the value is ignored.
+        let is_ignored = sighting.kind.name == LENIENT_INPUT.name
+            && tried == finding_id(INVALID_ACCEPTED.name, sighting.operation(), &identity.cause);
+        let ids = match trial.needs.as_ref().filter(|_| identity.needs.is_some()) {
+            Some(needs) => self.triggers.prove(past, sighting.interaction, &tried, needs),
+            None if is_ignored => vec![tried],
+            None => vec![],
+        };
+        let mut entries = vec![];
+        for id in ids {
+            entries.extend(self.entries.shift_remove(&id));
+            self.rename(id, &identity.id);
         }
-        let confirms = trial.is_some() && interaction.purpose == Purpose::Confirm;
-        let is_smaller = fault.steps.last().is_none_or(|shown| size(interaction) < size(shown));
-        let may_be_better =
-            if trial.is_some() { confirms || is_smaller } else { is_smaller && fault.standing == Standing::Unproved };
-        if may_be_better {
-            let (steps, standing) = steps_of(sighting, trial.is_some(), history, MOST_KEPT_REPLY_BYTES);
-            if standing == Standing::Alone || fault.standing != Standing::Alone {
-                fault.steps = steps;
-                fault.standing = standing;
-                fault.message = shortened(&finding.message, MOST_MESSAGE_CHARACTERS);
-                fault.operation = operation.into();
+        entries
+    }
+
+    pub fn file(&mut self, sighting: &Sighting<'_>, past: &Past) -> Option<Filed> {
+        let Sighting { kind, finding, interaction, .. } = *sighting;
+        let identity = self.identify(sighting, past)?;
+        let settled = self.take_settled(sighting, &identity, past);
+        let id = identity.id.clone();
+        let is_trial = interaction.trial.as_ref().is_some_and(|trial| self.current(&trial.finding) == id);
+        let was_reported = self.entries.get(&id).is_some_and(Entry::is_reported);
+        let is_new = !self.entries.contains_key(&id);
+        let is_hang = kind.name == NO_REPLY.name && identity.cause == "timeout";
+        if sighting.is_rerun() && !is_trial && kind.holds > 0 && !is_hang {
+            return Some(Filed { id, ..Filed::default() });
+        }
+        let rivals = self.triggers.count(sighting.operation());
+        let entry = self.entries.entry(id.clone()).or_insert_with(|| new_entry(sighting, identity, is_hang, past));
+        if entry.fault.kind == finding.kind {
+            entry.add(sighting, is_trial, &past.history);
+        } else {
+            entry.fault.count += 1;
+        }
+
+        let mut filed = Filed { is_news: !was_reported && entry.is_reported(), ..Filed::default() };
+        if let Some(first) = settled.first().filter(|first| is_new && first.is_open) {
+            entry.background.clone_from(&first.background);
+            if is_in_the_request(entry.fault.needs.as_deref().unwrap_or_default()) {
+                filed.inquiry = Some(follow_up(inquiry(entry, sighting, rivals, past), &first.fault));
             }
         }
-        if confirms {
-            entry.held += 1;
-            if entry.held >= entry.holds {
-                fault.confirmed = Some(true);
+        for other in settled {
+            filed.settled.push(other.fault.id.clone());
+            entry.absorb(other);
+        }
+        if !is_trial && entry.fault.kind == finding.kind && entry.is_due(sighting) {
+            // A later example is about another thing, with writes of its own. A list's are those before it first failed.
+            if entry.fault.count > 1 && entry.background.is_some() && sighting.operation().contains('{') {
+                entry.background = Some(past.writes_before(interaction));
             }
+            let mut inquiry = inquiry(entry, sighting, rivals, past);
+            inquiry.shrinks &= !is_hang;
+            filed.inquiry = Some(inquiry);
         }
-        // If the first try fails, a later example gets one, at ever longer intervals.
-        let is_unsettled =
-            fault.confirmed != Some(true) || (fault.standing != Standing::Alone && fault.count <= 8 && !is_rerun);
-        let is_due = trial.is_none() && is_unsettled && fault.count.is_power_of_two() && fault.count <= MOST_INQUIRIES;
-        let change = interaction.case.change.as_ref();
-        // A later example is about another thing, with writes of its own. A list's are those before it first failed.
-        if is_due && fault.count > 1 && entry.background.is_some() && operation.contains('{') {
-            entry.background = Some(background());
-        }
-        let picked = entry.background.as_ref();
-        let inquiry = is_due.then(|| Inquiry {
-            id: id.clone(),
-            kind: fault.kind.clone(),
-            operation: operation.into(),
-            severity: fault.severity,
-            steps: steps_of(sighting, false, history, 2 * MOST_KEPT_REPLY_BYTES).0,
-            shrinks: !is_hang && change.map_or(finding.related.is_empty(), |change| change.inside.is_none()),
-            background: picked.map(|picked| picked.writes.clone()).unwrap_or_default(),
-            is_background_whole: picked.is_some_and(|picked| picked.is_whole),
-            holds,
-            has_worked,
-            ..Inquiry::default()
-        });
-        Filed { is_news: !was_reported && entry.is_reported(), id, inquiry }
+        Some(Filed { id, ..filed })
     }
 
     /// A trial came back without its finding. `ruled` is the kind and operation of a check's ruling, if it is one.
     pub fn refute(&mut self, id: &str, trial: &Interaction, ruled: Option<(&str, &str)>) {
         let id = self.current(id).to_owned();
+        self.triggers.stop_waiting(&trial.case.operation, &id);
         let Some(entry) = self.entries.get_mut(&id).filter(|entry| entry.fault.confirmed != Some(true)) else { return };
         let fault = &mut entry.fault;
         let before = fault.steps.last().and_then(|last| last.status());
@@ -237,80 +250,72 @@ impl Ledger {
         let is_excused = |fault: &Fault| fault.steps.last().is_some_and(|last| lost.contains(&last.id));
         self.entries.retain(|_, entry| entry.fault.confirmed == Some(true) || !is_excused(&entry.fault));
     }
+}
 
-    /// Operations that had worked and then hung together were waiting on one thing, and most are only its victims.
-    /// Such a hang, like one that didn't repeat, must be confirmed.
-    fn doubt_stalls(&mut self) {
-        let stalls: Vec<(f64, f64)> = self.entries.values().filter_map(|entry| entry.stall).collect();
-        for entry in self.entries.values_mut() {
-            let is_shared =
-                |(from, until): (f64, f64)| stalls.iter().filter(|other| other.0 < until && from < other.1).count() > 1;
-            if entry.stall.is_some_and(|stall| is_shared(stall) || entry.fault.confirmed == Some(false)) {
-                entry.holds = 1;
-            }
-        }
-    }
-
-    /// 503s that didn't repeat are one fault of the API under load, whichever operations they fell on.
-    fn join_passing_outages(&mut self) {
-        let is_passing = |entry: &Entry| {
-            entry.fault.confirmed != Some(true)
-                && entry.fault.kind == OTHER_SERVER_ERROR.name
-                && entry.fault.steps.last().is_some_and(|last| last.status() == Some(503))
-        };
-        let Some(first) = self.entries.values().position(is_passing) else { return };
-        let others: Vec<Entry> =
-            self.entries.extract_if(first + 1.., |_, entry| is_passing(entry)).map(|(_, entry)| entry).collect();
-        let fault = &mut self.entries[first].fault;
-        fault.count += others.iter().map(|other| other.fault.count).sum::<u64>();
-        if !others.is_empty() {
-            fault.message += &format!(" (and now and then from {} more, perhaps from load)", others.len());
-        }
-    }
-
-    /// The findings, and the comparisons that were never put to the test.
-    pub fn into_faults(mut self) -> (Vec<Fault>, Vec<Fault>) {
-        self.doubt_stalls();
-        self.join_passing_outages();
-        let (mut reported, mut unconfirmed) = (vec![], vec![]);
-        for entry in self.entries.into_values() {
-            match (entry.is_reported(), entry.fault.confirmed) {
-                (true, _) => reported.push(entry.fault),
-                (false, None) => unconfirmed.push(entry.fault),
-                (false, Some(_)) => {}
-            }
-        }
-        (reported, unconfirmed)
+fn new_entry(sighting: &Sighting<'_>, identity: Identity, is_hang: bool, past: &Past) -> Entry {
+    let Sighting { kind, finding, interaction, attempt } = *sighting;
+    let Identity { id, cause, needs, is_open } = identity;
+    let has_worked = past.history.has_accepted(&interaction.case.operation);
+    let is_a_crash = is_a_server_error(&finding.kind) || kind.name == NO_REPLY.name;
+    Entry {
+        fault: Fault {
+            id,
+            kind: finding.kind.clone(),
+            code: if kind.name == HTTP_SEMANTICS.name { cause.parse().unwrap_or(kind.code) } else { kind.code },
+            severity: finding.severity,
+            cause,
+            needs,
+            ..Fault::default()
+        },
+        // A hang has already cost a whole timeout, and needs no second one to be believed.
+        holds: if is_hang { 0 } else { kind.holds },
+        held: 0,
+        is_a_checks: attempt.is_some(),
+        is_open,
+        stall: (is_hang && has_worked).then_some((interaction.sent_at, interaction.done_at)),
+        background: is_a_crash.then(|| past.writes_before(interaction)),
     }
 }
 
-/// A trial says which steps prepared it. For any other sighting they are a guess.
-fn steps_of(
-    sighting: &Sighting<'_>,
-    is_trial: bool,
-    history: &History,
-    most_bytes: usize,
-) -> (Vec<Arc<Interaction>>, Standing) {
-    let last = sighting.interaction;
-    let trial = last.trial.as_ref().filter(|_| is_trial);
-    let (mut earlier, is_whole) =
-        history.find(trial.map_or(&sighting.finding.related, |trial| &trial.after), &last.case.operation);
-    earlier.extend(sighting.attempt.into_iter().flatten().filter(|step| step.id != last.id).cloned());
-    let (steps, standing) = match trial {
-        Some(trial) if trial.alone && is_whole => {
-            earlier.sort_by_key(|step| step.id);
-            earlier.push(last.clone());
-            (earlier, Standing::Alone)
-        }
-        Some(_) => (history.steps(last, &earlier), Standing::Leaning),
-        None => (history.steps(last, &earlier), Standing::Unproved),
-    };
-    (steps.iter().map(|step| abridged(step, most_bytes).into()).collect(), standing)
+/// `triggers` is how many its operation's bare crashes are known to have.
+fn inquiry(entry: &Entry, sighting: &Sighting<'_>, triggers: usize, past: &Past) -> Inquiry {
+    let Sighting { finding, interaction, .. } = *sighting;
+    let fault = &entry.fault;
+    let picked = entry.background.clone().unwrap_or_default();
+    let change = interaction.case.change.as_ref();
+    let needs = fault.needs.clone().filter(|_| !entry.is_open);
+    let mut repeats = vec![];
+    if let Some(operation) = past.model.api.position(sighting.operation()).filter(|_| entry.is_open) {
+        let all = spots(&past.model.api.operations[operation], &interaction.case).into_iter();
+        repeats.extend(all.filter(|spot| past.has_stored(operation, &spot.place, spot.value)).map(|spot| spot.place));
+    }
+    Inquiry {
+        id: fault.id.clone(),
+        kind: fault.kind.clone(),
+        operation: sighting.operation().into(),
+        severity: fault.severity,
+        steps: sighting.steps(false, &past.history, 2 * MOST_KEPT_REPLY_BYTES).0,
+        // Shrinking can't tell one bare crash from another.
+        shrinks: needs.as_deref().is_none_or(|needs| trigger_words(needs).is_empty())
+            && change.map_or(finding.related.is_empty(), |change| change.inside.is_none()),
+        pass: if entry.is_open { Pass::Isolate } else { Pass::Whole },
+        background: picked.writes,
+        is_background_whole: picked.is_whole,
+        holds: entry.holds,
+        has_worked: past.history.has_accepted(&interaction.case.operation),
+        has_rivals: fault.needs.is_some() && triggers > usize::from(!entry.is_open),
+        needs,
+        repeats,
+        ..Inquiry::default()
+    }
 }
 
-fn size(interaction: &Interaction) -> usize {
-    let request = &interaction.request;
-    request.url.len()
-        + request.headers.iter().map(|(_, value)| value.len() + 8).sum::<usize>()
-        + request.body.as_ref().map_or(0, |body| body.len())
+/// The search for steps that stand alone, for a trigger that was proved on the things of its `first` sighting.
+fn follow_up(mut inquiry: Inquiry, first: &Fault) -> Inquiry {
+    let Some((crash, earlier)) = first.steps.split_last() else { return inquiry };
+    let control = crash.case.change.as_ref().and_then(|change| change.of);
+    inquiry.steps.extend(earlier.iter().filter(|step| Some(step.id) != control).cloned());
+    inquiry.steps.sort_by_key(|step| step.id);
+    inquiry.steps.dedup_by_key(|step| step.id);
+    Inquiry { pass: Pass::Second, ..inquiry }
 }

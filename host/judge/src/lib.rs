@@ -4,6 +4,8 @@
 
 mod background;
 mod causes;
+mod closing;
+mod entry;
 mod fault;
 mod history;
 mod judge;
@@ -11,9 +13,13 @@ mod kinds;
 mod ledger;
 mod oracles;
 mod outages;
+mod past;
+mod triggers;
 mod weight;
+mod wordings;
 
-pub use fault::Fault;
+pub use causes::{Evidence, Lead, may_be_the_same};
+pub use fault::{Fault, wording_of};
 pub use judge::{Judge, Level, Outcome, PluginOracle, Unchecked};
-pub use kinds::{KINDS, PLUGIN, SERVER_STOPPED};
+pub use kinds::{KINDS, PLUGIN, SERVER_STOPPED, is_a_server_error};
 pub use weight::{to_read_once, weight};

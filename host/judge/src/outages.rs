@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use restest_model::{Inquiry, Standing, finding_id};
-use restest_plugin_api::{FailureKind, Intent, Interaction};
+use restest_plugin_api::{Expectation, FailureKind, Intent, Interaction};
 
 use crate::fault::{Fault, trigger};
 use crate::history::{History, abridged};
@@ -137,6 +137,7 @@ impl Outages {
             operation: last.case.operation.to_string(),
             count: 1,
             triggers: vec![trigger(&last)],
+            expect: vec![Expectation::answered()],
             message,
             steps,
             suspects,

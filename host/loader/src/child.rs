@@ -1,6 +1,7 @@
 //! A plugin's process, and JSON-RPC over its pipes.
 
 use std::io;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -36,11 +37,23 @@ pub(crate) struct Child {
     traffic: Arc<Mutex<Traffic>>,
 }
 
+#[derive(Clone, Debug)]
+pub struct CommandLine {
+    pub words: Vec<String>,
+    pub folder: PathBuf,
+}
+
 impl Child {
     /// The variables in `withheld` are taken out of its environment.
-    pub fn spawn(words: &[String], withheld: &[std::ffi::OsString], standing: &Standing) -> io::Result<Self> {
-        let (program, arguments) = words.split_first().ok_or(io::ErrorKind::NotFound)?;
+    pub fn spawn(line: &CommandLine, withheld: &[std::ffi::OsString], standing: &Standing) -> io::Result<Self> {
+        let (program, arguments) = line.words.split_first().ok_or(io::ErrorKind::NotFound)?;
+        // Which folder a relative program is looked for in differs between platforms.
+        let has_a_folder = Path::new(program).components().count() > 1;
+        let program = if has_a_folder { std::path::absolute(line.folder.join(program))? } else { program.into() };
         let mut command = Command::new(program);
+        if !line.folder.as_os_str().is_empty() {
+            command.current_dir(&line.folder);
+        }
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         withheld.iter().for_each(|name| _ = command.env_remove(name));
         group::isolate(&mut command);

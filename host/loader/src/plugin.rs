@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
+use crate::child::CommandLine;
 use crate::component::Sandboxed;
 use crate::inline::{Inline, Instance};
 use crate::library::Native;
@@ -24,8 +25,7 @@ const ROLES: [&str; 3] = ["source", "operator", "oracle"];
 #[derive(Clone, Debug)]
 pub enum Given {
     File(PathBuf),
-    /// A command, split into words.
-    Command(Vec<String>),
+    Command(CommandLine),
 }
 
 /// What every plugin of a run shares.
@@ -60,10 +60,11 @@ pub struct Plugin {
 }
 
 impl Given {
-    pub fn command(line: &str) -> Result<Self, String> {
+    /// `folder` is its working folder; an empty one is restest's own.
+    pub fn command(line: &str, folder: &Path) -> Result<Self, String> {
         shlex::split(line)
             .filter(|words| !words.is_empty())
-            .map(Self::Command)
+            .map(|words| Self::Command(CommandLine { words, folder: folder.into() }))
             .ok_or_else(|| "the command is empty, or has a quote that isn't closed".into())
     }
 
@@ -71,11 +72,11 @@ impl Given {
     pub fn stem(&self) -> String {
         let path = match self {
             Self::File(path) => path,
-            Self::Command(words) => words
+            Self::Command(CommandLine { words, folder }) => words
                 .iter()
                 .rev()
                 .map(Path::new)
-                .find(|path| path.is_file())
+                .find(|path| folder.join(path).is_file())
                 .unwrap_or_else(|| Path::new(words.last().map_or("", String::as_str))),
         };
         path.file_stem().unwrap_or_default().to_string_lossy().into()
@@ -86,7 +87,7 @@ impl std::fmt::Display for Given {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
-            Self::Command(words) => f.write_str(&words.join(" ")),
+            Self::Command(command) => f.write_str(&command.words.join(" ")),
         }
     }
 }
@@ -99,10 +100,10 @@ impl Plugin {
         let params = |initialize: &Initialize| serde_json::to_string(initialize).unwrap_or_default();
         let mut packed_name = None;
         let (form, started) = match given {
-            Given::Command(words) => {
+            Given::Command(command) => {
                 // On a worker, because a child is ended when the thread that started it ends.
                 let start = host.runtime.spawn(Program::start(
-                    words.clone(),
+                    command.clone(),
                     host.withheld.clone(),
                     params(&initialize),
                     standing.clone(),

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::child::Child;
+use crate::child::{Child, CommandLine};
 use crate::standing::{Failure, Standing, decode};
 
 /// Calls may wait this long with no answer to any of them.
@@ -32,7 +32,7 @@ enum Life {
 }
 
 pub(crate) struct Program {
-    words: Vec<String>,
+    command: CommandLine,
     withheld: Vec<OsString>,
     initialize: String,
     standing: Standing,
@@ -41,12 +41,12 @@ pub(crate) struct Program {
 
 impl Program {
     pub async fn start<T: DeserializeOwned>(
-        words: Vec<String>,
+        command: CommandLine,
         withheld: Vec<OsString>,
         initialize: String,
         standing: Standing,
     ) -> Result<(Self, T), Failure> {
-        let program = Self { words, withheld, initialize, standing, life: Mutex::new(Life::Down) };
+        let program = Self { command, withheld, initialize, standing, life: Mutex::new(Life::Down) };
         let (child, manifest) = program.launch().await?;
         *program.life.lock().await = Life::Up(child);
         Ok((program, manifest))
@@ -54,9 +54,12 @@ impl Program {
 
     async fn launch<T: DeserializeOwned>(&self) -> Result<(Arc<Child>, T), Failure> {
         let unstarted = |error| {
-            Failure::Broken(format!("`{}` can't be started: {error}", self.words.first().map_or("", String::as_str)))
+            Failure::Broken(format!(
+                "`{}` can't be started: {error}",
+                self.command.words.first().map_or("", String::as_str)
+            ))
         };
-        let child = Child::spawn(&self.words, &self.withheld, &self.standing).map_err(unstarted)?;
+        let child = Child::spawn(&self.command, &self.withheld, &self.standing).map_err(unstarted)?;
         let manifest = request(&child, "initialize", &self.initialize).await;
         if manifest.is_err() {
             child.kill().await;

@@ -2,8 +2,18 @@
 
 use std::sync::Arc;
 
-use restest_plugin_api::{Finding, Interaction, Severity};
+use restest_plugin_api::{FailureKind, Finding, Interaction, Need, Severity};
 use sha2::{Digest, Sha256};
+
+/// What a fault costs, the worst first. Reports go by this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Harm {
+    Outage,
+    Access,
+    Data,
+    Crash,
+    Other,
+}
 
 /// A kind of fault. Its setting, its place in the schemas and its row in the docs follow from this.
 pub struct FaultKind {
@@ -15,6 +25,9 @@ pub struct FaultKind {
     pub holds: u32,
     /// What happened, in a sentence.
     pub meaning: &'static str,
+    pub harm: Harm,
+    /// Why it matters, in a sentence.
+    pub matters: &'static str,
     /// The usual fix, in a sentence.
     pub advice: &'static str,
 }
@@ -64,6 +77,10 @@ pub enum Pass {
     Quick,
     /// After a quick pass: the search for steps that stand alone.
     Second,
+    /// A crash whose reply doesn't say why: the search for what in its request sets it off.
+    Isolate,
+    /// A finding from another run or another server. Its own steps are sent, and no other setup is guessed.
+    Recall,
 }
 
 /// A finding to put to the test.
@@ -88,4 +105,15 @@ pub struct Inquiry {
     pub has_worked: bool,
     /// When the server ended: the requests that may have done it, the likeliest first, each as its steps.
     pub suspects: Vec<Vec<Arc<Interaction>>>,
+    /// For a crash whose reply doesn't say why: what sets it off, once that is known.
+    pub needs: Option<Vec<Need>>,
+    /// Its operation has such a crash of another trigger too, which a setup may run into.
+    pub has_rivals: bool,
+    /// The places of the last step whose values an earlier write has had accepted.
+    pub repeats: Vec<String>,
+}
+
+/// Whether a request was given up on while it waited for its reply.
+pub fn is_hang(interaction: &Interaction) -> bool {
+    matches!(interaction.failure_kind, Some(FailureKind::Timeout | FailureKind::Abandoned))
 }

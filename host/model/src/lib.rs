@@ -13,14 +13,16 @@ mod locating;
 pub mod lockout;
 pub mod messages;
 mod model;
+pub mod needs;
 mod places;
+pub mod telling;
 mod vocabulary;
 
 pub use conflict::{is_conflict, mentions_a_duplicate};
 pub use effects::Effect;
 pub use expression::{evaluate, location_path, same_origin_path};
 pub use family::Family;
-pub use faults::{FaultKind, Inquiry, Pass, Ruling, Standing, finding_id};
+pub use faults::{FaultKind, Harm, Inquiry, Pass, Ruling, Standing, finding_id, is_hang};
 pub use identifiers::{
     identifier_weight, is_id_name, is_identifier, is_natural_key, is_reference_name, is_usable, unwrapped,
 };

@@ -7,6 +7,8 @@ use regex::Regex;
 use restest_plugin_api::{Case, Interaction, Value};
 use restest_text::shortened;
 
+use crate::telling::{is_vague, telling};
+
 pub const MOST_WORDS: usize = 14;
 const MOST_READ: usize = 200_000;
 /// Members of an error body that say when and where, not what.
@@ -33,7 +35,13 @@ pub fn message_of(interaction: &Interaction) -> String {
     let mut lines = text.lines().filter(|line| !line.starts_with([' ', '\t']) && !line.trim().is_empty());
     let text =
         if text.contains("Traceback (most recent call last)") { lines.next_back().unwrap_or_default() } else { &text };
-    shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), MOST_READ)
+    let text = shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), MOST_READ);
+    if response.status >= 500 && !text.is_empty() { telling(&text) } else { text }
+}
+
+/// Whether a reply is a 5xx that doesn't say what went wrong, so that only its trigger tells it from another.
+pub fn is_bare_crash(interaction: &Interaction) -> bool {
+    matches!(interaction.status(), Some(500 | 502..=599)) && is_vague(&message_of(interaction))
 }
 
 fn texts<'a>(value: &'a Value, parts: &mut Vec<&'a str>) {

@@ -73,6 +73,7 @@ pub(crate) fn no_such_operation(api: &Api, name: &str) -> Option<String> {
 }
 
 /// What `--include` and `--exclude` take: an id, `tag:NAME`, a method, or `METHOD /path`, with `*` for any text.
+#[derive(Clone)]
 pub struct Pattern {
     is_tag: bool,
     has_wildcard: bool,

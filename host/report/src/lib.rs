@@ -1,16 +1,21 @@
 //! Listeners that count, and what is written from their counts. Internal to restest.
 
 mod blockers;
+mod explanation;
 mod formats;
 mod merge;
 mod model;
+mod regression;
 mod summary;
 mod tally;
 mod text;
+mod wording;
 
+pub use explanation::{explain_cause, explain_finding, explain_kind};
 pub use formats::{FORMATS, Format, HAR, Har};
 pub use merge::merge;
 pub use model::*;
+pub use regression::left_out_of_tests;
 pub use summary::{finding_line, summary};
 pub use tally::Tally;
 pub use text::{plain, plural};

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use crate::model::{Cleanup, Fault, Report};
+use crate::model::{Cleanup, Fault, Report, Search, Slice};
 
 /// Adds `more` to `all`, joining those that have the same key.
 fn join<T>(all: &mut Vec<T>, more: Vec<T>, key: impl Fn(&T) -> String, absorb: impl Fn(&mut T, T)) {
@@ -19,18 +19,52 @@ fn join<T>(all: &mut Vec<T>, more: Vec<T>, key: impl Fn(&T) -> String, absorb: i
 
 /// The better example stays: one that was confirmed, and else the shorter.
 fn absorb_fault(known: &mut Fault, mut other: Fault) {
-    let flaws = |fault: &Fault| {
-        (fault.confirmed != Some(true), fault.stands_alone != Some(true), fault.steps.len(), fault.curl.len())
-    };
-    if flaws(&other) < flaws(known) {
+    if other.flaws() < known.flaws() {
         std::mem::swap(known, &mut other);
     }
-    (known.count, known.known) = (known.count + other.count, known.known || other.known);
+    known.count += other.count;
+    if other.known && !known.known {
+        (known.known, known.known_from, known.reason) = (true, other.known_from, other.reason);
+    }
     join(&mut known.triggers, other.triggers, String::clone, |_, _| {});
     known.triggers.truncate(5);
 }
 
-pub fn merge(mut all: Report, more: Report) -> Report {
+/// Each share is weighed by its shard's operations.
+fn joined_search(all: &Report, more: &Report) -> Search {
+    let mean = |share: fn(&Search) -> Option<f64>| {
+        let weighed = |report: &Report| Some((share(&report.search)?, report.totals.operations.max(1) as f64));
+        let parts: Vec<(f64, f64)> = [all, more].into_iter().filter_map(weighed).collect();
+        let total: f64 = parts.iter().map(|(_, weight)| weight).sum();
+        (!parts.is_empty()).then(|| parts.iter().map(|(share, weight)| share * weight / total).sum())
+    };
+    let latest = all.search.last_finding_seconds.into_iter().chain(more.search.last_finding_seconds);
+    Search {
+        changes_tried: mean(|search| search.changes_tried),
+        checks_tried: mean(|search| search.checks_tried),
+        last_finding_seconds: latest.reduce(f64::max),
+        findings_still_arriving: all.search.findings_still_arriving || more.search.findings_still_arriving,
+    }
+}
+
+/// Adds the counts of a timeline that may be shorter.
+fn add_timeline(longer: &mut [Slice], shorter: &[Slice]) {
+    let mut from = 0;
+    for slice in longer {
+        let until = shorter.partition_point(|other| other.end_seconds <= slice.end_seconds);
+        slice.requests += shorter[from..until].iter().map(|other| other.requests).sum::<u64>();
+        slice.findings += shorter[..until].last().map_or(0, |other| other.findings);
+        from = until;
+    }
+}
+
+pub fn merge(mut all: Report, mut more: Report) -> Report {
+    all.search = joined_search(&all, &more);
+    let end = |report: &Report| report.timeline.last().map_or(0.0, |slice| slice.end_seconds);
+    if end(&more) > end(&all) {
+        std::mem::swap(&mut all.timeline, &mut more.timeline);
+    }
+    add_timeline(&mut all.timeline, &more.timeline);
     let (mine, theirs) = (&mut all.totals, &more.totals);
     let requests = (mine.requests + theirs.requests).max(1) as f64;
     all.idle_share = (all.idle_share * mine.requests as f64 + more.idle_share * theirs.requests as f64) / requests;
@@ -119,10 +153,8 @@ pub fn merge(mut all: Report, more: Report) -> Report {
     let successes: Vec<f64> = all.operations.iter().filter_map(|operation| operation.first_success_seconds).collect();
     (all.totals.operations, all.totals.operations_reached) = (all.operations.len() as u64, successes.len() as u64);
     let slices = all.timeline.len();
-    for (position, (slice, other)) in all.timeline.iter_mut().zip(more.timeline).enumerate() {
-        slice.end_seconds = slice.end_seconds.max(other.end_seconds);
-        slice.requests += other.requests;
-        slice.findings = (slice.findings + other.findings).min(all.findings.len() as u64);
+    for (position, slice) in all.timeline.iter_mut().enumerate() {
+        slice.findings = slice.findings.min(all.findings.len() as u64);
         slice.operations_reached =
             successes.iter().filter(|at| **at < slice.end_seconds || position + 1 == slices).count() as u64;
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use restest_document::Skipped;
-use restest_plugin_api::{Interaction, Severity};
+use restest_plugin_api::{Expectation, Interaction, Need, Severity};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -40,6 +40,9 @@ records! {
         pub shard: Option<ShardSummary>,
         pub cleanup: Option<Cleanup>,
         pub totals: Totals,
+        pub search: Search,
+        /// The findings, joined where one fix would cure them. The worst come first.
+        pub causes: Vec<Cause>,
         pub findings: Vec<Fault>,
         pub operations: Vec<OperationSummary>,
         pub skipped: Vec<Skipped>,
@@ -61,6 +64,29 @@ records! {
         pub notices: Vec<String>,
     }
 
+    pub struct Cause {
+        pub id: String,
+        pub kind: String,
+        pub severity: Severity,
+        pub title: String,
+        /// Their ids, the clearest first. Each finding is in exactly one cause.
+        pub findings: Vec<String>,
+        /// All of its findings are known.
+        pub known: bool,
+    }
+
+    /// How far the search got.
+    pub struct Search {
+        /// The share, from 0 to 1, of the changes to accepted requests that were tried.
+        pub changes_tried: Option<f64>,
+        /// The share of the checks that came to a verdict, of all that apply.
+        pub checks_tried: Option<f64>,
+        /// When a fault was last reported for the first time.
+        pub last_finding_seconds: Option<f64>,
+        /// That was in the last quarter of the testing.
+        pub findings_still_arriving: bool,
+    }
+
     /// A finding.
     pub struct Fault {
         pub id: String,
@@ -77,8 +103,28 @@ records! {
         /// True if its steps showed it on things that they had just made; false if it leans on data that was there
         /// already; null if that wasn't tried.
         pub stands_alone: Option<bool>,
-        /// It is in a baseline, and doesn't fail the run.
+        /// It has been accepted, or is in a baseline or on the base build, and doesn't fail the run.
         pub known: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub known_from: Option<KnownFrom>,
+        /// Why it was accepted.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub reason: Option<String>,
+        /// What else the gate has to say of it, such as why it counts though it was accepted.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub remark: Option<String>,
+        /// For a crash whose reply doesn't say why: what sets it off. Empty if that wasn't found.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub needs: Option<Vec<Need>>,
+        /// What is true of the last step's reply once the fault is fixed.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub expect: Vec<Expectation>,
+        /// Its acceptance has run out, so nothing makes it known.
+        #[serde(skip)]
+        pub is_overdue: bool,
+        /// The earlier writes that may have set a crash up. Only the run itself has them.
+        #[serde(skip)]
+        pub background: Vec<Arc<Interaction>>,
         /// Where its operation starts in the document.
         pub line: Option<usize>,
         /// Some of the different things that led to it.
@@ -116,6 +162,8 @@ records! {
     pub struct KindSummary {
         pub kind: String,
         pub meaning: String,
+        /// Why it matters.
+        pub matters: String,
         pub advice: String,
     }
 
@@ -154,7 +202,7 @@ records! {
         pub operations_left_out: u64,
         pub errors: u64,
         pub warnings: u64,
-        /// Findings that are in a baseline. `errors` and `warnings` leave them out.
+        /// Findings that are known. `errors` and `warnings` leave them out.
         pub known: u64,
         /// Replies that were 401 or 403, to requests that had the user's credentials.
         pub denied: u64,
@@ -228,7 +276,42 @@ records! {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum KnownFrom {
+    Accepted,
+    Baseline,
+    /// The base build that `--against` names.
+    Base,
+}
+
 impl Fault {
+    pub fn mark_known(&mut self, from: KnownFrom) {
+        (self.known, self.known_from) = (true, Some(from));
+    }
+
+    /// Less its steps, and what this run's gate made of it.
+    pub fn for_another_run(&self) -> Self {
+        let (id, kind, operation) = (self.id.clone(), self.kind.clone(), self.operation.clone());
+        let Self { severity, confirmed, stands_alone, .. } = *self;
+        Self { id, kind, operation, severity, confirmed, stands_alone, needs: self.needs.clone(), ..Self::default() }
+    }
+
+    /// Why it is known, or what else the gate made of it.
+    pub fn gate_note(&self) -> Option<String> {
+        match (&self.reason, self.known_from) {
+            _ if !self.known => self.remark.clone(),
+            (Some(reason), _) => Some(format!("accepted: {reason}")),
+            (None, Some(KnownFrom::Base)) => Some("it is on the base build too".into()),
+            (None, _) => Some("it is in the baseline".into()),
+        }
+    }
+
+    /// The less, the better it serves as an example.
+    pub fn flaws(&self) -> impl Ord + use<> {
+        (self.confirmed != Some(true), self.stands_alone != Some(true), self.steps.len(), self.curl.len())
+    }
+
     pub fn ends_the_server(&self) -> bool {
         self.kind == SERVER_STOPPED
     }
@@ -243,6 +326,11 @@ impl Fault {
 impl Report {
     pub fn kind(&self, name: &str) -> KindSummary {
         self.kinds.iter().find(|known| known.kind == name).cloned().unwrap_or_default()
+    }
+
+    /// A cause's findings, the clearest first.
+    pub fn findings_of<'a>(&'a self, cause: &'a Cause) -> impl Iterator<Item = &'a Fault> {
+        cause.findings.iter().filter_map(|id| self.findings.iter().find(|fault| fault.id == *id))
     }
 
     /// The status and message that blocked the most operations, and how many.

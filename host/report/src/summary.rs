@@ -6,8 +6,9 @@ use anstyle::{AnsiColor, Style};
 use restest_plugin_api::Severity;
 use restest_text::shortened;
 
-use crate::model::{Cleanup, Fault, Report};
+use crate::model::{Cause, Cleanup, Fault, Report};
 use crate::text::{plain, plural};
+use crate::wording::{counted, known_counts, new_causes, operations_of, search};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -15,9 +16,10 @@ const RED: Style = AnsiColor::Red.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 const GREEN: Style = AnsiColor::Green.on_default().bold();
 
-/// Findings shown with their curl, and findings shown at all.
+/// Causes shown with their curl, and causes shown at all.
 const IN_FULL: usize = 3;
 const LISTED: usize = 10;
+const OPERATIONS_NAMED: usize = 2;
 const BLOCKERS: usize = 3;
 const LONGEST_CURL: usize = 600;
 
@@ -37,20 +39,20 @@ pub fn summary(report: &Report, written_to: &[String]) -> String {
             "\n{YELLOW}Most replies were 401 or 403, so little was tested.{YELLOW:#} Check the credentials: --auth, -H or --auth-file."
         );
     }
-    findings(&mut out, &report.findings.iter().filter(|fault| !fault.known).collect::<Vec<_>>());
+    causes(&mut out, report);
     unreached(&mut out, report);
     out.push('\n');
+    acceptances(&mut out, report);
     asides(&mut out, report);
+    let warnings = format!("{YELLOW}{}{YELLOW:#}", counted(report, Severity::Warning));
     let verdict = match (totals.errors, totals.warnings) {
         _ if totals.requests == totals.unanswered => format!("{RED}Nothing was tested{RED:#}"),
         (0, _) if report.exit_code == 3 => format!("{YELLOW}Too little was tested to pass{YELLOW:#}"),
         (0, 0) if totals.known > 0 && report.exit_code == 0 => format!("{GREEN}No new faults{GREEN:#}"),
         (0, 0) if report.exit_code != 0 => format!("{YELLOW}The run was not complete{YELLOW:#}"),
         (0, 0) => format!("{GREEN}No faults found{GREEN:#}"),
-        (0, warnings) => format!("{GREEN}No errors{GREEN:#}, {YELLOW}{}{YELLOW:#}", plural(warnings, "warning")),
-        (errors, warnings) => {
-            format!("{RED}{}{RED:#}, {YELLOW}{}{YELLOW:#}", plural(errors, "error"), plural(warnings, "warning"))
-        }
+        (0, _) => format!("{GREEN}No errors{GREEN:#}, {warnings}"),
+        _ => format!("{RED}{}{RED:#}, {warnings}", counted(report, Severity::Error)),
     };
     let _ = writeln!(
         out,
@@ -62,6 +64,9 @@ pub fn summary(report: &Report, written_to: &[String]) -> String {
         totals.requests as f64 / report.elapsed_seconds.max(0.001),
         report.idle_share * 100.0,
     );
+    if let Some(search) = search(report) {
+        let _ = writeln!(out, "{search}");
+    }
     let repeats = match report.repeats_from_seed {
         true => "repeats these cases",
         false => "alone won't repeat this run, which adapted to the replies; use --store and `restest replay --all`",
@@ -75,39 +80,69 @@ pub fn summary(report: &Report, written_to: &[String]) -> String {
     out
 }
 
-fn findings(out: &mut String, findings: &[&Fault]) {
-    if findings.is_empty() {
-        return;
-    }
-    let _ = writeln!(out, "\n{BOLD}Findings{BOLD:#}");
-    // One of each kind comes before a second of any.
-    let rank = |(position, fault): &(usize, &Fault)| {
-        (fault.severity, findings[..*position].iter().filter(|other| other.kind == fault.kind).count())
-    };
-    let mut ranked: Vec<(usize, &Fault)> = findings.iter().copied().enumerate().collect();
-    ranked.sort_by_cached_key(rank);
-    for (position, (_, fault)) in ranked.iter().take(LISTED).enumerate() {
-        let doubt = if fault.confirmed == Some(false) { ", did not repeat" } else { "" };
-        let line = finding_line(fault.severity, &fault.kind, &fault.operation, &fault.message);
-        let _ = writeln!(out, "{line} {DIM}(×{}{doubt}, {}){DIM:#}", fault.count, fault.id);
-        if fault.ends_the_server() || (position < IN_FULL && fault.curl.len() <= LONGEST_CURL) {
-            let note = match (fault.steps.len(), fault.stands_alone) {
-                (_, Some(false)) => format!("  {DIM}# leans on data that was there{DIM:#}"),
-                (steps @ 2.., _) => format!("  {DIM}# after {}{DIM:#}", plural(steps - 1, "earlier step")),
-                _ => String::new(),
-            };
-            let _ = writeln!(out, "        {}{note}", plain(&fault.curl));
+fn causes(out: &mut String, report: &Report) {
+    let causes = new_causes(report);
+    let Some(first) = causes.first() else { return };
+    let _ = writeln!(out, "\n{BOLD}Causes{BOLD:#}");
+    for (position, cause) in causes.iter().enumerate().take(LISTED) {
+        let Some(clearest) = report.findings_of(cause).next() else { continue };
+        headline(out, report, cause, clearest);
+        if causes[..position].iter().all(|earlier| earlier.kind != cause.kind) {
+            let about = report.kind(&cause.kind);
+            let _ = writeln!(out, "        {DIM}{} {}{DIM:#}", about.matters, about.advice);
         }
-        for suspect in fault.suspects.iter().skip(1).filter_map(|suspect| suspect.steps.last()) {
-            let _ =
-                writeln!(out, "        or {} {}", suspect.request.method, plain(&shortened(&suspect.request.url, 140)));
+        if let Some(remark) = &clearest.remark {
+            let _ = writeln!(out, "        {YELLOW}{}{YELLOW:#}", plain(remark));
+        }
+        if clearest.ends_the_server() || (position < IN_FULL && clearest.curl.len() <= LONGEST_CURL) {
+            example(out, clearest);
         }
     }
     let mut rest = indexmap::IndexMap::<&str, u64>::new();
-    ranked.iter().skip(LISTED).for_each(|(_, fault)| *rest.entry(&fault.kind).or_default() += 1);
+    for cause in causes.iter().skip(LISTED) {
+        *rest.entry(&cause.kind).or_default() += 1;
+    }
     if !rest.is_empty() {
         let kinds: Vec<String> = rest.iter().map(|(kind, count)| format!("{count} {}", plain(kind))).collect();
-        let _ = writeln!(out, "and {} more: {}", findings.len() - LISTED, kinds.join(", "));
+        let _ = writeln!(out, "and {} more: {}", causes.len() - LISTED, kinds.join(", "));
+    }
+    let _ = writeln!(out, "{DIM}For one in full, with its steps: restest explain {}{DIM:#}", plain(&first.id));
+}
+
+fn headline(out: &mut String, report: &Report, cause: &Cause, clearest: &Fault) {
+    let operations = operations_of(report, cause);
+    let mut place = operations[..operations.len().min(OPERATIONS_NAMED)].join(", ");
+    if operations.len() > OPERATIONS_NAMED {
+        place = format!("{} and {} more", operations[0], operations.len() - 1);
+    }
+    let doubt = if clearest.confirmed == Some(false) { "did not repeat, " } else { "" };
+    let line = finding_line(cause.severity, &cause.kind, &place, &cause.title);
+    let _ = writeln!(out, "{line} {DIM}({doubt}{}){DIM:#}", plain(&cause.id));
+}
+
+fn example(out: &mut String, fault: &Fault) {
+    let note = match (fault.steps.len(), fault.stands_alone) {
+        (_, Some(false)) => format!("  {DIM}# leans on data that was there{DIM:#}"),
+        (steps @ 2.., _) => format!("  {DIM}# after {}{DIM:#}", plural(steps - 1, "earlier step")),
+        _ => String::new(),
+    };
+    let _ = writeln!(out, "        {}{note}", plain(&fault.curl));
+    for suspect in fault.suspects.iter().skip(1).filter_map(|suspect| suspect.steps.last()) {
+        let _ = writeln!(out, "        or {} {}", suspect.request.method, plain(&shortened(&suspect.request.url, 140)));
+    }
+}
+
+/// Each reason for an acceptance once, and each acceptance that has run out.
+fn acceptances(out: &mut String, report: &Report) {
+    let mut reasons = indexmap::IndexMap::<&str, u64>::new();
+    for reason in report.findings.iter().filter_map(|fault| fault.reason.as_deref()) {
+        *reasons.entry(reason).or_default() += 1;
+    }
+    for (reason, count) in reasons.iter().take(LISTED) {
+        let _ = writeln!(out, "{DIM}Accepted, {}: {}{DIM:#}", plural(*count, "finding"), plain(reason));
+    }
+    for notice in report.notices.iter().filter(|notice| notice.starts_with("the acceptance of ")).take(LISTED) {
+        let _ = writeln!(out, "{YELLOW}note{YELLOW:#}: {}", plain(notice));
     }
 }
 
@@ -162,7 +197,9 @@ fn asides(out: &mut String, report: &Report) {
             .flat_map(|trouble| trouble.lines())
             .for_each(|line| _ = writeln!(out, "  {}", plain(line)));
     }
-    for notice in report.notices.iter().filter(|notice| notice.starts_with("dictionary ")).take(BLOCKERS) {
+    let is_urgent =
+        |notice: &&String| ["dictionary ", "cache ", "--report "].iter().any(|start| notice.starts_with(start));
+    for notice in report.notices.iter().filter(is_urgent).take(2 * BLOCKERS) {
         let _ = writeln!(out, "{YELLOW}note{YELLOW:#}: {}", plain(notice));
     }
     for unchecked in report.unchecked.iter().take(BLOCKERS) {
@@ -190,17 +227,15 @@ fn asides(out: &mut String, report: &Report) {
         );
     }
     let counts = [
-        (report.totals.known, "finding", "known from the baseline"),
         (report.skipped.len() as u64, "operation", "skipped"),
         (report.unconfirmed.len() as u64, "suspicion", "left unconfirmed"),
         (report.totals.abandoned_requests, "request", "abandoned at the end"),
         (report.notices.len() as u64, "notice", "in the report"),
     ];
-    let said: Vec<String> = counts
-        .iter()
-        .filter(|(count, ..)| *count > 0)
-        .map(|(count, noun, what)| format!("{} {what}", plural(*count, noun)))
-        .collect();
+    let mut said = known_counts(report);
+    for (count, noun, what) in counts.into_iter().filter(|(count, ..)| *count > 0) {
+        said.push(format!("{} {what}", plural(count, noun)));
+    }
     if !said.is_empty() {
         let _ = writeln!(out, "{}.", said.join("; "));
     }

@@ -8,9 +8,11 @@ use restest_document::Api;
 use restest_plugin_api::{Credentials, Event, FailureKind, Interaction, Listener, Purpose};
 
 use crate::blockers::Refusals;
-use crate::model::{OperationSummary, Phase, Report, Slice, SourceSummary, StrategySummary, Totals};
+use crate::model::{OperationSummary, Phase, Report, Search, Slice, SourceSummary, StrategySummary, Totals};
 
 const SLICES: usize = 60;
+/// Counts are kept this finely, since a run may end long before its budget.
+const FINE_SLICES: usize = 100 * SLICES;
 
 #[derive(Default)]
 struct Count {
@@ -34,6 +36,8 @@ pub struct Tally {
     phases: Vec<Phase>,
     /// What each slice added.
     slices: Vec<Slice>,
+    last_finding_at: Option<f64>,
+    last_reply_at: f64,
     /// By `--cleanup`.
     pub deleted: u64,
 }
@@ -55,20 +59,41 @@ impl Tally {
             totals: Totals::default(),
             phases: vec![],
             deleted: 0,
-            slices: vec![Slice::default(); SLICES],
+            slices: vec![Slice::default(); FINE_SLICES],
+            last_finding_at: None,
+            last_reply_at: 0.0,
             api,
             budget_seconds,
         }
     }
 
     fn slice(&mut self, at: f64) -> &mut Slice {
-        &mut self.slices[((at / self.budget_seconds * SLICES as f64) as usize).min(SLICES - 1)]
+        let count = self.slices.len();
+        &mut self.slices[((at / self.budget_seconds * count as f64) as usize).min(count - 1)]
+    }
+
+    /// Spreads the counts over `count` slices of a budget.
+    fn reslice(&mut self, budget_seconds: f64, count: usize) {
+        let width = self.budget_seconds / self.slices.len() as f64;
+        let fine = std::mem::replace(&mut self.slices, vec![Slice::default(); count]);
+        self.budget_seconds = budget_seconds;
+        for (position, part) in fine.into_iter().enumerate() {
+            let slice = self.slice((position as f64 + 0.5) * width);
+            slice.requests += part.requests;
+            slice.findings += part.findings;
+        }
+    }
+
+    /// For an automatic budget, once it is known.
+    pub fn end_budget_at(&mut self, seconds: f64) {
+        self.reslice(seconds.max(0.001), FINE_SLICES);
     }
 
     fn interaction(&mut self, interaction: &Interaction) {
         let (case, accepted) = (&interaction.case, interaction.accepted());
         let Some(position) = self.api.position(&case.operation) else { return };
         self.totals.requests += 1;
+        self.last_reply_at = interaction.done_at;
         self.totals.denied +=
             u64::from(matches!(interaction.status(), Some(401 | 403)) && case.credentials == Credentials::Given);
         self.totals.unanswered += u64::from(interaction.response.is_none());
@@ -113,12 +138,16 @@ impl Tally {
             }
         };
         let operations: Vec<OperationSummary> = tested.iter().map(summary).collect();
+        self.reslice(self.budget_seconds, SLICES);
         self.totals.operations = operations.len() as u64;
         self.totals.operations_reached =
             operations.iter().filter(|operation| operation.blocker.is_none()).count() as u64;
         for at in operations.iter().filter_map(|operation| operation.first_success_seconds) {
             self.slice(at).operations_reached += 1;
         }
+        // A limit on requests may have ended it sooner.
+
+        let tested_for = self.last_reply_at.min(self.budget_seconds);
         let (mut reached, mut findings) = (0, 0);
         for (position, slice) in self.slices.iter_mut().enumerate() {
             (reached, findings) = (reached + slice.operations_reached, findings + slice.findings);
@@ -129,6 +158,11 @@ impl Tally {
             format: crate::FORMAT,
             budget_seconds: self.budget_seconds,
             totals: self.totals,
+            search: Search {
+                last_finding_seconds: self.last_finding_at,
+                findings_still_arriving: self.last_finding_at.is_some_and(|at| at > 0.75 * tested_for),
+                ..Search::default()
+            },
             operations,
             strategies: self
                 .strategies
@@ -152,7 +186,10 @@ impl Listener for Tally {
         match event {
             Event::Interaction(interaction) => self.interaction(interaction),
             Event::Phase { name, at } => self.phases.push(Phase { name: name.clone(), start_seconds: *at }),
-            Event::Finding { at, .. } => self.slice(*at).findings += 1,
+            Event::Finding { at, .. } => {
+                self.slice(*at).findings += 1;
+                self.last_finding_at = Some(*at);
+            }
             _ => {}
         }
     }

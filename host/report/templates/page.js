@@ -11,17 +11,20 @@ function filter() {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   const groups = boxes.filter((box) => box.checked).map((box) => box.value);
   let total = 0;
-  for (const kind of all(".kind")) {
+  for (const cause of all(".cause")) {
     let shown = 0;
-    for (const finding of all(".finding", kind)) {
-      const text = `${all("h3", kind)[0].textContent} ${finding.id} ${finding.firstChild.textContent}`.toLowerCase();
+    for (const finding of all(".finding", cause)) {
+      const about = [cause.id, all("summary", cause)[0].textContent, finding.id, finding.firstChild.textContent];
+      const text = about.join(" ").toLowerCase();
       finding.hidden = !groups.includes(finding.dataset.group) || !words.every((word) => text.includes(word));
       shown += finding.hidden ? 0 : 1;
     }
-    kind.hidden = shown === 0;
-    kind.open ||= words.length > 0;
-    all(".count", kind)[0].textContent = shown;
+    cause.hidden = shown === 0;
     total += shown;
+  }
+  for (const group of all(".group")) {
+    group.hidden = all(".cause", group).every((cause) => cause.hidden);
+    group.open ||= words.length > 0;
   }
   all(".filters output")[0].textContent = `${total} shown`;
 }

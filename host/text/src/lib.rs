@@ -14,5 +14,5 @@ pub use limits::{MOST_BYTES, MOST_DEPTH, MOST_VALUES, RepeatedKeys};
 pub use lines::lines_of;
 pub use parsed::{Parsed, Problem};
 pub use pointer::{child, push_step, steps};
-pub use shown::{nearest, scalar_text, shortened};
+pub use shown::{close_to, nearest, scalar_text, shortened};
 pub use words::{is_plural, key, words};

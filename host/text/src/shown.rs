@@ -8,6 +8,12 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     known.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(&word, &candidate.to_lowercase()))
 }
 
+/// The same, if it is close enough to be a slip of the hand.
+pub fn close_to<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distance = |near: &str| strsim::damerau_levenshtein(&word.to_lowercase(), &near.to_lowercase());
+    nearest(word, known).filter(|near| distance(near) <= word.len().div_ceil(3))
+}
+
 /// A scalar as its author typed it: YAML makes a number of an unquoted `1.0`.
 pub fn scalar_text(value: &Value) -> Option<String> {
     match value {

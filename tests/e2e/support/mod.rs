@@ -1,4 +1,5 @@
 mod mock;
+pub mod shop;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};

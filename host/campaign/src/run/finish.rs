@@ -36,7 +36,7 @@ impl Loop<'_> {
         if cleans_up && matches!(ending, None | Some(Ending::Interrupted)) {
             self.clean_up();
         }
-        let from = self.now().min(began.max(self.campaign.limits.budget.as_secs_f64()));
+        let from = self.now().min(began.max(self.budget));
         while (self.backlog.count() > 0 || !self.work.is_empty())
             && self.now() < from + self.grace().for_oracles
             && !judge_has_died()

@@ -1,6 +1,7 @@
 //! A run: what it is given, and what it comes to.
 
 mod cleanup;
+mod ending_time;
 mod finish;
 mod state;
 mod tasks;

@@ -12,10 +12,11 @@ use restest_engine::Engine;
 use restest_generate::Generator;
 use restest_judge::Judge;
 use restest_plan::Plan;
-use restest_plugin_api::Listener;
+use restest_plugin_api::{Interaction, Listener, Severity};
 use restest_wire::Base;
 
 use crate::dispatch::Dispatcher;
+use crate::experience::{HeadStart, Teachings};
 use crate::flights::Flights;
 use crate::gate::Step;
 use crate::health::{Ending, Health};
@@ -34,6 +35,10 @@ const JUDGE_STACK_BYTES: usize = 32 << 20;
 
 pub struct Limits {
     pub budget: Duration,
+    /// It ends before the budget if little is left to find.
+    pub may_end_early: bool,
+    /// Findings of this severity or worse that are still being examined at the end get more time.
+    pub settles: Option<Severity>,
     pub most_requests: Option<u64>,
     pub most_in_flight: usize,
     /// The least time between two requests.
@@ -47,6 +52,7 @@ pub struct Campaign<'a> {
     pub checks: Vec<&'static dyn Check>,
     pub seed: u64,
     pub limits: Limits,
+    pub head_start: HeadStart,
     pub engine: Arc<Engine>,
     pub runtime: tokio::runtime::Handle,
     /// Counted from outside. The first ends the testing, and the second the cleaning up.
@@ -64,6 +70,10 @@ pub struct Summary {
     /// For each operation that one was given up for, the latest reason.
     pub withheld: HashMap<usize, String>,
     pub checks: Vec<Coverage>,
+    /// The share of the changes to accepted requests that were tried.
+    pub changes_tried: Option<f64>,
+    /// The refusals that taught something.
+    pub teachings: Vec<Arc<Interaction>>,
 }
 
 /// What a task is for.
@@ -72,6 +82,8 @@ pub enum Errand {
     Check(usize),
     /// With the finding's id.
     Inquiry(String),
+    /// An earlier run's way to make an operation work.
+    Recipe,
 }
 
 /// An attempt or an inquiry under way.
@@ -119,6 +131,16 @@ pub struct Loop<'a> {
     pub fatal: HashSet<usize>,
     pub sent: u64,
     pub began_at: f64,
+    /// When testing ends, as far as is known now.
+    pub budget: f64,
+    pub review_at: f64,
+    pub is_settling: bool,
+    /// When a fault was last reported, or an operation reached, for the first time.
+    pub last_news_at: f64,
+    pub has_worked: Vec<bool>,
+    /// Positions in the head start's recipes that are yet to be looked at.
+    pub recipes_left: std::ops::Range<usize>,
+    pub teachings: Teachings,
     pub has_paused: bool,
     pub inbox: Receiver<Message>,
     pub dispatcher: Dispatcher,
@@ -164,6 +186,13 @@ impl Campaign<'_> {
                 fatal: HashSet::default(),
                 sent: 0,
                 began_at: self.engine.now(),
+                budget: self.limits.budget.as_secs_f64(),
+                review_at: 0.0,
+                is_settling: false,
+                last_news_at: 0.0,
+                has_worked: vec![false; model.operations.len()],
+                recipes_left: 0..self.head_start.recipes.len(),
+                teachings: Teachings::default(),
                 has_paused: false,
                 dispatcher: Dispatcher::new(&self.engine, &self.runtime, most_in_flight, &post),
                 work: vec![],
@@ -176,8 +205,13 @@ impl Campaign<'_> {
                 backlog,
                 to_judge,
             };
+            run.take_head_start();
             let ending = run.test(|| thread.is_finished());
             let idle_share = (1.0 - self.engine.busy_seconds() / self.engine.now()).clamp(0.0, 1.0);
+            let changes_tried = run.generator.mutation_progress();
+            if ending.is_none() {
+                run.settle(|| thread.is_finished());
+            }
             let ending = run.finish(ending, || thread.is_finished());
             Summary {
                 ending,
@@ -186,12 +220,29 @@ impl Campaign<'_> {
                 abandoned_cases: run.scheduler.abandoned,
                 withheld: std::mem::take(&mut run.scheduler.withheld),
                 checks: run.rounds.coverage(&model),
+                changes_tried,
+                teachings: std::mem::take(&mut run.teachings.0),
             }
         })
     }
 }
 
 impl Loop<'_> {
+    fn take_head_start(&mut self) {
+        let head_start = &self.campaign.head_start;
+        for refusal in &head_start.refusals {
+            self.generator.learn_from(refusal);
+            self.teachings.add(refusal);
+        }
+        for inquiry in &head_start.findings {
+            self.inquiries.add(inquiry.clone());
+        }
+    }
+
+    pub fn note_news(&mut self) {
+        self.last_news_at = self.now();
+    }
+
     pub fn now(&self) -> f64 {
         self.campaign.engine.now()
     }

@@ -1,7 +1,7 @@
 //! Starts attempts and inquiries, and grants their wishes between the ordinary requests.
 
 use restest_checks::Untried;
-use restest_checks::again::{check_of, confirm};
+use restest_checks::again::{check_of, confirm, follow};
 use restest_generate::{Lane, Stream};
 use restest_model::Inquiry;
 use restest_plugin_api::{FailureKind, Purpose};
@@ -14,6 +14,7 @@ use crate::script::{Answer, Granted, Note, Progress, Script, Wish};
 
 /// Against a very quick API, attempts that pause would otherwise pile up by the thousand.
 const MOST_TASKS: usize = 256;
+const MOST_RECIPES_AT_ONCE: usize = 4;
 const MOST_SECONDS_TO_SETTLE: f64 = 5.0;
 
 impl Loop<'_> {
@@ -42,6 +43,26 @@ impl Loop<'_> {
         let (id, bench, errand) = (attempt.id, self.bench.clone(), Errand::Inquiry(inquiry.id.clone()));
         let script = Script::new(|port| async move { confirm(&LiveLab::new(bench, attempt, port), &inquiry).await });
         self.advance(id, Task { script, errand, answers: vec![] }, None);
+    }
+
+    /// Follows an earlier run's recipe for an operation that hasn't worked yet. Returns whether there was one.
+    pub fn start_recipe(&mut self) -> bool {
+        let is_a_recipe = |task: &&Task| matches!(task.errand, Errand::Recipe);
+        if self.recipes_left.is_empty() || self.tasks.values().filter(is_a_recipe).count() >= MOST_RECIPES_AT_ONCE {
+            return false;
+        }
+        let (recipes, api) = (&self.campaign.head_start.recipes, &self.generator.model.api);
+        let is_needed = |position: &usize| {
+            let operation = recipes[*position].last().and_then(|last| api.position(&last.case.operation));
+            operation.is_some_and(|operation| !self.has_worked[operation])
+        };
+        let Some(position) = self.recipes_left.find(is_needed) else { return false };
+        let steps = recipes[position].clone();
+        let attempt = self.attempt("", Purpose::Test, None);
+        let (id, bench) = (attempt.id, self.bench.clone());
+        let script = Script::new(|port| async move { follow(&LiveLab::new(bench, attempt, port), &steps).await });
+        self.advance(id, Task { script, errand: Errand::Recipe, answers: vec![] }, None);
+        true
     }
 
     fn resume(&mut self, id: u64, granted: Granted) {
@@ -93,6 +114,7 @@ impl Loop<'_> {
         match errand {
             Errand::Check(turn) => self.rounds.note(turn, outcome),
             Errand::Inquiry(finding) => self.inquiries.close(&finding),
+            Errand::Recipe => {}
         }
     }
 

@@ -28,9 +28,10 @@ impl Loop<'_> {
     }
 
     pub fn test(&mut self, judge_has_died: impl Fn() -> bool) -> Option<Ending> {
-        let budget = self.campaign.limits.budget.as_secs_f64();
         loop {
             let now = self.now();
+            self.review_budget(now);
+            let budget = self.budget;
             if self.interruptions() > 0 {
                 return Some(Ending::Interrupted);
             }
@@ -48,15 +49,18 @@ impl Loop<'_> {
             let was_in_lap = self.scheduler.is_in_lap();
             self.wake_parked(now);
             self.launch(budget);
-            if was_in_lap && !self.scheduler.is_in_lap() && self.health.refuses_everyone() {
-                return Some(Ending::Unauthorised);
+            if was_in_lap && !self.scheduler.is_in_lap() {
+                self.inquiries.forget_costs();
+                if self.health.refuses_everyone() {
+                    return Some(Ending::Unauthorised);
+                }
             }
             let until_paced = self.flights.next_at() - self.now();
             self.receive(if until_paced > 0.0 { until_paced.min(TICK_SECONDS) } else { TICK_SECONDS });
         }
     }
 
-    fn launch(&mut self, budget: f64) {
+    pub fn launch(&mut self, budget: f64) {
         let mut now = self.now();
         // Under a slow oracle the queue is kept to what it has shown it can judge in a few seconds.
         let judged = self.sent.saturating_sub(self.backlog.count() as u64) as f64;
@@ -87,13 +91,16 @@ impl Loop<'_> {
             return false;
         }
         if !self.health.is_down()
-            && let Some(inquiry) = self.inquiries.next(self.scheduler.is_in_lap())
+            && let Some(inquiry) = self.inquiries.next(self.hour(now))
         {
             self.start_inquiry(inquiry);
             return true;
         }
-        if self.saves_the_rest() {
+        if self.saves_the_rest() || self.is_settling {
             return false;
+        }
+        if !self.scheduler.is_in_lap() && self.start_recipe() {
+            return true;
         }
         match self.scheduler.next(self.generator, &self.flights, now) {
             Turn::Send(case) => {
@@ -150,6 +157,8 @@ impl Loop<'_> {
             match message {
                 Message::Replied => {}
                 Message::Suspected(inquiry) => self.inquiries.add(*inquiry),
+                Message::Settled(id) => self.inquiries.drop_waiting(&id),
+                Message::News => self.note_news(),
                 Message::Judged(id, findings) => self.hear_verdict(id, findings),
                 Message::Fatal(name) => self.fatal.extend(self.generator.model.api.position(&name)),
             }
@@ -173,7 +182,14 @@ impl Loop<'_> {
         if let Some(operation) = self.flights.land(shown) {
             self.scheduler.hear(operation, shown);
             self.lockout.hear(operation, &self.generator.model.api.operations[operation], shown);
+            let lessons = self.generator.lessons(operation);
             self.generator.hear(operation, &to_read_once(&landed.whole));
+            if self.generator.lessons(operation) > lessons {
+                self.teachings.add(shown);
+            }
+            if shown.accepted() && !std::mem::replace(&mut self.has_worked[operation], true) {
+                self.note_news();
+            }
         }
         self.health.hear(shown);
         self.inquiries.hear(shown);

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use restest_model::{Effect, Inquiry, Standing, is_conflict, mentions_a_duplicate};
-use restest_plugin_api::{Credentials, FailureKind, Interaction, Value};
+use restest_model::{Effect, Inquiry, Pass, Standing, is_conflict, is_hang, mentions_a_duplicate};
+use restest_plugin_api::{Credentials, FailureKind, Interaction, Quality, Value};
 
 use super::setups::{Outcome, Setup, guesses, is_crash, last_step, send};
 use super::stage::{Stage, Unbound};
@@ -68,11 +68,8 @@ async fn of_an_oracle(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried>
     let is_alone = inquiry.standing == Standing::Alone;
     let first = send(lab, inquiry, if is_alone { Setup::Saved } else { Setup::NewThings }).await;
     let is_silent_again = |outcome: &Outcome<'_>| {
-        last.response.is_none()
-            && outcome.reply.interaction.failure_kind.is_some_and(|kind| {
-                let is_a_hang = |kind| matches!(kind, Some(FailureKind::Timeout | FailureKind::Abandoned));
-                Some(kind) == last.failure_kind || is_a_hang(Some(kind)) && is_a_hang(last.failure_kind)
-            })
+        let now = &outcome.reply.interaction;
+        last.response.is_none() && (now.failure_kind == last.failure_kind || is_hang(now) && is_hang(last))
     };
     if first.as_ref().is_ok_and(|outcome| outcome.shows(inquiry) || is_silent_again(outcome)) {
         return Ok(true);
@@ -82,9 +79,18 @@ async fn of_an_oracle(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried>
         model.api.position(&last.case.operation).ok_or(Untried::because("the document lacks its operation"))?;
     let reads_no_one_thing = model.effects[operation] == Effect::Reads && model.operations[operation].chain.is_empty();
     let mut others = Vec::from_iter((!is_alone).then_some(Setup::AsItWas));
-    if is_crash(last) || is_conflict(last) {
+    // Another setup may run into another bare crash, which would read the same.
+    let may_guess =
+        inquiry.pass != Pass::Recall && inquiry.needs.as_ref().is_none_or(|needs| needs.is_empty() && !is_alone);
+    if (is_crash(last) || is_conflict(last)) && may_guess {
         others.extend(guesses(lab, inquiry, last));
         others.extend(reads_no_one_thing.then_some(Setup::Everything));
+    }
+    if inquiry.pass == Pass::Recall && !is_alone && !inquiry.background.is_empty() {
+        others.push(Setup::Background);
+    }
+    if !is_alone && inquiry.needs.iter().flatten().any(|need| need.quality == Quality::Repeated) {
+        others.extend([Setup::Twice, Setup::Sibling]);
     }
     let is_reachable = |outcome: &Outcome<'_>| outcome.reply.interaction.response.is_some();
     for setup in others.into_iter().filter(|_| first.as_ref().is_ok_and(is_reachable) || first.is_err()) {

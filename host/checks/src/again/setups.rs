@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use restest_model::needs::{is_in_the_request, value_meets};
 use restest_model::{Effect, Inquiry, Meaning, Standing, mentions_a_duplicate};
-use restest_plugin_api::{Interaction, Trial, Value};
-use restest_wire::place::{Root, after};
+use restest_plugin_api::{Interaction, Need, Quality, Trial, Value};
+use restest_wire::place::{Root, Spot, after, spots};
 use restest_wire::text_of;
 
 use super::infer::with_bindings;
@@ -89,7 +90,16 @@ pub fn guesses(lab: &dyn Lab, inquiry: &Inquiry, last: &Interaction) -> Vec<Setu
         (Setup::Missing, has_path || writes),
         (Setup::TwiceAsNamed, writes && last.case.body.is_some()),
     ];
-    candidates.into_iter().filter(|(_, applies)| *applies).map(|(setup, _)| setup).collect()
+    let needs = inquiry.needs.as_deref().unwrap_or_default();
+    let is_a_duplicate = needs.iter().any(|need| need.quality == Quality::Repeated);
+    // These are the triggers of bare crashes in their own right, and one of those would pass for this one.
+    let may_mislead = |setup: &Setup| match setup {
+        Setup::Twice | Setup::TwiceAsNamed | Setup::Sibling => !is_a_duplicate,
+        Setup::Missing | Setup::Orphaned(_) => true,
+        _ => false,
+    };
+    let applying = candidates.into_iter().filter(|(_, applies)| *applies).map(|(setup, _)| setup);
+    applying.filter(|setup| !(inquiry.has_rivals && !needs.is_empty() && may_mislead(setup))).collect()
 }
 
 pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Result<Outcome<'a>, Untried> {
@@ -111,7 +121,8 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
         steps.retain(|step| step.id == saved_last.id || Some(step.id) == control);
     }
     let has_control = steps.iter().any(|step| Some(step.id) == control);
-    let is_triggered = is_on_trust && is_in_its_values(lab, operation, saved_last).await;
+    let has_trigger = inquiry.needs.as_deref().is_some_and(is_in_the_request);
+    let is_triggered = is_on_trust && (has_trigger || is_in_its_values(lab, operation, saved_last).await);
     if setup == Setup::Background || (is_on_trust && !is_triggered) {
         steps.pop();
         steps.extend(
@@ -128,7 +139,9 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
 
     stage.renews = !matches!(setup, Setup::AsItWas | Setup::TwiceAsNamed);
     let changed_id = changed_id(&stage, earlier, last);
-    let Prepared { mut call, mut leans } = stage.prepare(&last.case, Vec::from_iter(changed_id)).await?;
+    let held =
+        changed_id.into_iter().chain(trigger_pins(lab, operation, inquiry, last).filter(|_| setup != Setup::Missing));
+    let Prepared { mut call, mut leans } = stage.prepare(&last.case, held.collect()).await?;
     let parents = Parents { operation, saved: &last.case, pins: &call.pins.clone() };
     match setup {
         Setup::Sibling => call.pins.extend(take_names_of_a_sibling(&mut stage, parents).await?),
@@ -168,9 +181,34 @@ pub async fn send<'a>(lab: &'a dyn Lab, inquiry: &Inquiry, setup: Setup) -> Resu
     trial.after = stage.needed_by(&call.pins);
     trial.alone = !leans;
     trial.guess = setup != Setup::AsItWas;
+    trial.needs.clone_from(&inquiry.needs);
     call.trial = Some(trial);
     let reply = lab.attempt(call.clone()).await?;
     Ok(Outcome { stage, reply, call, leans, is_incomplete })
+}
+
+/// Holds the values that set a bare crash off, which would otherwise be renewed or taken for ids.
+fn trigger_pins<'a>(
+    lab: &'a dyn Lab,
+    operation: usize,
+    inquiry: &'a Inquiry,
+    last: &'a Interaction,
+) -> impl Iterator<Item = Pin> {
+    let declared = &lab.model().api.operations[operation];
+    let is_needed = move |spot: &Spot<'_>| {
+        let is_its = |need: &Need| {
+            let is_a_value = need.example.is_some() && need.operation.is_none() && need.quality != Quality::Repeated;
+            is_a_value && need.place == spot.place && value_meets(need, spot.value)
+        };
+        let is_declared = Root::of(declared, &spot.place).as_ref() == Some(&spot.root);
+        (spot.value.is_string() || spot.value.is_number()) && is_declared && inquiry.needs.iter().flatten().any(is_its)
+    };
+    let pin = |spot: Spot<'_>| Pin {
+        place: spot.place,
+        pointer: Some(spot.pointer),
+        value: Pinned::Literal(spot.value.clone()),
+    };
+    spots(declared, &last.case).into_iter().filter(is_needed).map(pin)
 }
 
 /// Whether a read works with each of its parameters at some other value, so that a value is what it fails on. One that

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
-use restest_model::{FaultKind, Model};
-use restest_plugin_api::{Interaction, Severity};
+use restest_model::{FaultKind, Harm, Model};
+use restest_plugin_api::{Expectation, Interaction, Severity};
 
 use crate::call::{Caller, Fill};
 use crate::check::{About, Check, Target, creations};
@@ -14,6 +14,8 @@ static OTHER_USERS_OBJECT: FaultKind = FaultKind {
     severity: Severity::Warning,
     holds: 1,
     meaning: "Another user gets the same reply as the one who created a thing, or changes or deletes it.",
+    harm: Harm::Access,
+    matters: "If the thing is private, one user has another's data.",
     advice: "Check the caller against the thing's owner. Where users share things, switch this kind off.",
 };
 static ABOUT: About = About {
@@ -27,9 +29,11 @@ static ABOUT: About = About {
 /// A 2xx alone proves nothing, since each user may have ids of their own, so the owner reads after every write.
 pub struct OtherUser;
 
-fn rule(lab: &dyn Lab, intrusion: &Interaction, what: Option<String>) {
+fn rule(lab: &dyn Lab, intrusion: &Interaction, what: Option<(String, Vec<Expectation>)>) {
     let user = intrusion.user.as_deref().unwrap_or("a second user");
-    let finding = |what| OTHER_USERS_OBJECT.finding(format!("one user created the thing, and `{user}` {what}"), "");
+    let finding = |(what, fixed)| {
+        OTHER_USERS_OBJECT.finding(format!("one user created the thing, and `{user}` {what}"), "").expecting(fixed)
+    };
     if decided(intrusion).is_ok() {
         lab.rule(&OTHER_USERS_OBJECT, intrusion, what.filter(|_| intrusion.accepted()).map(finding));
     }
@@ -58,18 +62,18 @@ impl Check for OtherUser {
         if !is_public {
             let theirs = lab.send(subject.reading("other-read")?.by(other.clone())).await?;
             let is_same = theirs.accepted() && baseline.is_same(&before, &theirs)?;
-            rule(lab, &theirs, is_same.then(|| "read it".into()));
+            rule(lab, &theirs, is_same.then(|| ("read it".into(), vec![Expectation::denied()])));
         }
         if let Some(update) = subject.family.update() {
             let write = lab.send(subject.update(update, "other-update", Fill::Generous).by(other.clone())).await?;
             let change = baseline.change(&before, &*subject.read().await?, &[&subject.creation, &write])?;
-            rule(lab, &write, change.map(|what| format!("changed {what}")));
+            rule(lab, &write, change.map(|what| (format!("changed {}", what.words), what.undone)));
         }
         if subject.family.delete.is_some() {
             let deletion = lab.send(subject.deletion("other-delete")?.by(other)).await?;
             let after = subject.look().await?;
             decided(&after)?;
-            rule(lab, &deletion, is_gone(&after).then(|| "deleted it".into()));
+            rule(lab, &deletion, is_gone(&after).then(|| ("deleted it".into(), vec![Expectation::accepted()])));
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use restest_model::{FaultKind, Model};
+use restest_model::{FaultKind, Harm, Model};
 use restest_plugin_api::Severity;
 
 use crate::call::{Basis, Call, Fill};
@@ -14,7 +14,9 @@ static PUT_NOT_IDEMPOTENT: FaultKind = FaultKind {
     severity: Severity::Warning,
     holds: 2,
     meaning: "The same PUT again changed the thing.",
-    advice: "Replace what is stored, rather than add to it: clients retry a PUT freely.",
+    harm: Harm::Data,
+    matters: "Clients and proxies retry a PUT freely.",
+    advice: "Replace what is stored, rather than add to it.",
 };
 static ABOUT: About = About {
     name: "putTwice",
@@ -45,7 +47,9 @@ impl Check for PutTwice {
         let again = lab.need(Call::new(replace, "update", Basis::Again(write))).await?;
         let after = subject.read().await?;
         let change = Baseline::of(&first, &before).change(&before, &after, &[&subject.creation, &again])?;
-        let finding = change.map(|what| PUT_NOT_IDEMPOTENT.finding(format!("the same PUT again changed {what}"), ""));
+        let finding = change.map(|what| {
+            PUT_NOT_IDEMPOTENT.finding(format!("the same PUT again changed {}", what.words), "").expecting(what.undone)
+        });
         lab.rule(&PUT_NOT_IDEMPOTENT, &again, finding);
         Ok(())
     }

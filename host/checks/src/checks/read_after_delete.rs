@@ -1,6 +1,6 @@
 use async_trait::async_trait;
-use restest_model::{FaultKind, Model};
-use restest_plugin_api::Severity;
+use restest_model::{FaultKind, Harm, Model};
+use restest_plugin_api::{Expectation, Severity};
 
 use crate::call::Fill;
 use crate::check::{About, Check, Target, creations};
@@ -14,6 +14,8 @@ static DELETED_STILL_THERE: FaultKind = FaultKind {
     severity: Severity::Error,
     holds: 2,
     meaning: "After a finished DELETE the thing reads as before. A soft-deleted one, which has changed, doesn't count.",
+    harm: Harm::Data,
+    matters: "What a user was told is gone can still be read.",
     advice: "Commit the deletion, and drop the thing from any cache.",
 };
 static ABOUT: About = About {
@@ -48,7 +50,9 @@ impl Check for ReadAfterDelete {
             after.status() == before.status() && Baseline::of(&first, &before).is_same(&before, &after)?;
         let status = deletion.status().unwrap_or_default();
         let message = format!("answered {status}, but {} still returns the thing unchanged", after.case.operation);
-        lab.rule(&DELETED_STILL_THERE, &deletion, is_as_before.then(|| DELETED_STILL_THERE.finding(message, "")));
+        let gone = Expectation::Status { within: vec![(404, 404), (410, 410)] };
+        let finding = is_as_before.then(|| DELETED_STILL_THERE.finding(message, "").expecting([gone]));
+        lab.rule(&DELETED_STILL_THERE, &deletion, finding);
         // The oracles judge this one.
         if let Some(beneath) = lab.pick(&subject.family.reads_beneath) {
             lab.send(subject.call(beneath, "probe", Fill::Least)).await?;

@@ -1,10 +1,10 @@
 use async_trait::async_trait;
-use restest_model::{FaultKind, Model, location_path};
-use restest_plugin_api::{HIDDEN, Interaction, Severity};
+use restest_model::{FaultKind, Harm, Model, location_path};
+use restest_plugin_api::{Expectation, HIDDEN, Interaction, Operand, Severity};
 
 use crate::call::{Fill, Pin, Pinned};
 use crate::check::{About, Check, Target, creations};
-use crate::compare::{Difference, not_read_back};
+use crate::compare::{Difference, not_read_back, pointer_of};
 use crate::lab::{Lab, Untried};
 use crate::subject::{Subject, decided};
 
@@ -17,6 +17,8 @@ static CREATED_NOT_FOUND: FaultKind = FaultKind {
     severity: Severity::Error,
     holds: 1,
     meaning: "A thing that was just created is not found, even two seconds later.",
+    harm: Harm::Data,
+    matters: "A user was told that it was saved.",
     advice: "Commit the creation before answering, or answer 202.",
 };
 static WRITE_NOT_READ_BACK: FaultKind = FaultKind {
@@ -25,6 +27,8 @@ static WRITE_NOT_READ_BACK: FaultKind = FaultKind {
     severity: Severity::Warning,
     holds: 2,
     meaning: "A written value came back different; space, letter case and the spelling of a number or instant aside.",
+    harm: Harm::Data,
+    matters: "A user was told that the value was saved.",
     advice: "Store the value or refuse it, or mark the member `readOnly`.",
 };
 static BROKEN_LOCATION: FaultKind = FaultKind {
@@ -33,6 +37,8 @@ static BROKEN_LOCATION: FaultKind = FaultKind {
     severity: Severity::Warning,
     holds: 1,
     meaning: "A 201's `Location` gives 404, though the thing reads by its id.",
+    harm: Harm::Other,
+    matters: "A client that follows it finds nothing.",
     advice: "Build the header from the route that reads the thing.",
 };
 static ABOUT: About = About {
@@ -65,7 +71,8 @@ impl Check for ReadBack {
             if read.status() == Some(404) {
                 let message =
                     format!("what it created is not found by {}, even two seconds later", read.case.operation);
-                lab.rule(&CREATED_NOT_FOUND, creation, [CREATED_NOT_FOUND.finding(message, "")]);
+                let finding = CREATED_NOT_FOUND.finding(message, "").expecting([Expectation::accepted()]);
+                lab.rule(&CREATED_NOT_FOUND, creation, [finding]);
                 return Ok(());
             }
         }
@@ -87,7 +94,14 @@ impl Check for ReadBack {
 
 fn compare(lab: &dyn Lab, write: &Interaction, read: &Interaction) {
     let finding = |Difference { place, before, after }| {
-        WRITE_NOT_READ_BACK.finding(format!("`{place}` was written as {before} and reads back as {after}"), place)
+        let pointer = place.strip_prefix("body.").and_then(pointer_of);
+        let pointer = pointer.filter(|pointer| read.json().is_some_and(|reply| reply.pointer(pointer).is_some()));
+        let as_written = pointer.map(|pointer| {
+            let value = Operand::Earlier { step: write.id, from: format!("$request.body#{pointer}") };
+            Expectation::Equals { pointer, value }
+        });
+        let message = format!("`{place}` was written as {before} and reads back as {after}");
+        WRITE_NOT_READ_BACK.finding(message, place).expecting(as_written)
     };
     if read.json().is_some() {
         lab.rule(&WRITE_NOT_READ_BACK, write, not_read_back(&lab.model().api, write, read).into_iter().map(finding));
@@ -108,6 +122,7 @@ async fn follow_location(lab: &dyn Lab, subject: &Subject<'_>, read: &Interactio
         is_broken = located.status() == Some(404);
     }
     let message = "its Location header gives 404, though the thing reads by its id";
-    lab.rule(&BROKEN_LOCATION, creation, is_broken.then(|| BROKEN_LOCATION.finding(message, "")));
+    let finding = is_broken.then(|| BROKEN_LOCATION.finding(message, "").expecting([Expectation::accepted()]));
+    lab.rule(&BROKEN_LOCATION, creation, finding);
     Ok(())
 }

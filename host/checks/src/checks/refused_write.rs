@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use restest_model::{FaultKind, Model};
+use restest_model::{FaultKind, Harm, Model};
 use restest_plugin_api::Severity;
 
 use crate::call::Fill;
@@ -14,6 +14,8 @@ static REFUSED_WRITE_APPLIED: FaultKind = FaultKind {
     severity: Severity::Error,
     holds: 2,
     meaning: "An update that was answered 4xx changed the thing.",
+    harm: Harm::Data,
+    matters: "A user was told that nothing changed.",
     advice: "Validate all of the request before saving any of it, or roll back.",
 };
 static ABOUT: About = About {
@@ -50,8 +52,11 @@ impl Check for RefusedWrite {
         let after = subject.read().await?;
         let change = Baseline::of(&first, &before).change(&before, &after, &[&subject.creation, &write])?;
         let status = write.status().unwrap_or_default();
-        let finding =
-            change.map(|what| REFUSED_WRITE_APPLIED.finding(format!("answered {status}, yet changed {what}"), ""));
+        let finding = change.map(|what| {
+            REFUSED_WRITE_APPLIED
+                .finding(format!("answered {status}, yet changed {}", what.words), "")
+                .expecting(what.undone)
+        });
         lab.rule(&REFUSED_WRITE_APPLIED, &write, finding);
         Ok(())
     }

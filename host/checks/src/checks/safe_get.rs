@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use restest_model::{Effect, FaultKind, Model};
+use restest_model::{Effect, FaultKind, Harm, Model};
 use restest_plugin_api::Severity;
 
 use crate::call::{Call, Fill};
@@ -16,7 +16,9 @@ static READ_CHANGES_STATE: FaultKind = FaultKind {
     severity: Severity::Warning,
     holds: 2,
     meaning: "Reading a thing changed it.",
-    advice: "Move the change to a POST: caches and crawlers repeat reads freely.",
+    harm: Harm::Data,
+    matters: "Caches and crawlers repeat reads freely.",
+    advice: "Move the change to a POST.",
 };
 static ABOUT: About = About {
     name: "safeGet",
@@ -68,7 +70,9 @@ impl Check for SafeGet {
             let after = subject.read().await?;
             let change = baseline.change(&before, &after, &[&subject.creation])?;
             if change.is_some() || probe.accepted() {
-                let finding = change.map(|what| READ_CHANGES_STATE.finding(format!("reading changed {what}"), ""));
+                let finding = change.map(|what| {
+                    READ_CHANGES_STATE.finding(format!("reading changed {}", what.words), "").expecting(what.undone)
+                });
                 lab.rule(&READ_CHANGES_STATE, &probe, finding);
             }
             before = after;

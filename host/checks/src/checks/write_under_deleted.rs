@@ -1,6 +1,6 @@
 use async_trait::async_trait;
-use restest_model::{FaultKind, Model};
-use restest_plugin_api::Severity;
+use restest_model::{FaultKind, Harm, Model};
+use restest_plugin_api::{Expectation, Severity};
 
 use crate::call::Fill;
 use crate::check::{About, Check, Target, creations};
@@ -13,6 +13,8 @@ static WRITE_UNDER_DELETED: FaultKind = FaultKind {
     severity: Severity::Warning,
     holds: 2,
     meaning: "A write to or beneath a deleted thing was accepted.",
+    harm: Harm::Data,
+    matters: "It leaves data that belongs to nothing.",
     advice: "Look the thing up before writing, and answer 404.",
 };
 static ABOUT: About = About {
@@ -56,7 +58,8 @@ impl Check for WriteUnderDeleted {
             && write.request.method == "PATCH"
             && write.request.path() == gone.request.path();
         let message = format!("answered {} for a thing that was deleted", write.status().unwrap_or_default());
-        let finding = (write.accepted() && !creates_again).then(|| WRITE_UNDER_DELETED.finding(message, ""));
+        let finding = (write.accepted() && !creates_again)
+            .then(|| WRITE_UNDER_DELETED.finding(message, "").expecting([Expectation::refused()]));
         lab.rule(&WRITE_UNDER_DELETED, &write, finding);
         Ok(())
     }

@@ -7,12 +7,16 @@ use crate::document::Document;
 use crate::exit::{Exit, Refusal};
 use crate::options::{Check, RunOptions};
 use crate::process::Process;
+use crate::project::Project;
 use crate::wiring::Wiring;
 
-pub fn check(given: Check, process: &Process) -> Result<Exit, Refusal> {
-    let config =
-        &Config::new(RunOptions { access: given.access, generation: given.generation, ..Default::default() }, &[])?;
-    let api = Document::read(&given.document, config, process)?.api;
+pub fn check(given: Check, project: &Project, process: &Process) -> Result<Exit, Refusal> {
+    let config = &Config::new(
+        RunOptions { access: given.access, generation: given.generation, ..Default::default() },
+        &[],
+        project,
+    )?;
+    let api = Document::read(&project.document(given.document)?, config, process)?.api;
     let mut wiring = Wiring::new(config, api.clone(), process)?;
     let (generator, _) = wiring.generator(false)?;
     let operations: Vec<&str> = generator.testable.iter().map(|position| &*api.operations[*position].name).collect();

@@ -8,6 +8,8 @@ use crate::console;
 use crate::exit::{Exit, Refusal};
 use crate::options::Demo;
 use crate::process::Process;
+use crate::project::Project;
+use crate::spelling::Budget;
 
 const BUDGET: Duration = Duration::from_secs(6);
 
@@ -29,14 +31,14 @@ pub fn demo(mut given: Demo, process: &Process) -> Result<Exit, Refusal> {
         }
         return Ok(process.signals.exit());
     }
-    given.options.budget.get_or_insert(BUDGET);
+    given.options.budget.get_or_insert(Budget::Fixed(BUDGET));
     given.options.generation.disposable = true;
     // First, so that the user's own --auth wins.
     given.options.access.auth.insert(0, KEY.into());
     let user = |name: &str, headers| User { name: Some(name.into()), headers, ..User::default() };
     given.options.access.built_in_users =
         vec![user("staff", vec![]), user("customer", vec![("x-api-key".into(), CUSTOMER_KEY.into())])];
-    let exit = super::run::run(&document, given.options, process)?;
+    let exit = super::run::run(Some(document), given.options, &Project::default(), process)?;
     // Finding the planted faults is the demo working.
     Ok(if exit == Exit::Errors { Exit::Clean } else { exit })
 }

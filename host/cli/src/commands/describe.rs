@@ -10,6 +10,7 @@ use crate::options::{Cli, FileFormat};
 
 pub fn schema(format: FileFormat) -> Exit {
     console::print(&match format {
+        FileFormat::Project => format!("{:#}\n", crate::project::schema::schema()),
         FileFormat::Plan => format!("{:#}\n", restest_plan::plan_schema(&crate::kinds::names())),
         FileFormat::Dictionary => format!("{:#}\n", restest_plan::dictionary_schema()),
         FileFormat::Settings => format!("{:#}\n", crate::settings::schema()),

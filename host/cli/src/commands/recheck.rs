@@ -1,6 +1,6 @@
 use restest_campaign::Rechecker;
 use restest_plugin_api::{Event, Listener};
-use restest_report::{Report, Tally};
+use restest_report::{Fault, KnownFrom, Report, Tally};
 use restest_store::Stored;
 
 use crate::compile::complete;
@@ -9,6 +9,7 @@ use crate::earlier::{Folder, REPORT, STORE};
 use crate::exit::{Exit, Refusal};
 use crate::options::{Generation, Recheck, RunOptions};
 use crate::process::Process;
+use crate::project::Project;
 use crate::publish::Publisher;
 use crate::record::Record;
 use crate::wiring::Wiring;
@@ -44,12 +45,38 @@ pub fn judge_store(
     Ok(report)
 }
 
-pub fn recheck(given: Recheck, process: &Process) -> Result<Exit, Refusal> {
-    let earlier = Folder::holding(&given.dir);
+/// Takes over what only the run itself could know.
+fn keep_from_the_run(report: &mut Report, run: Report) {
+    report.totals.operations_left_out = run.left_out.len() as u64;
+    report.idle_share = run.idle_share;
+    report.phases = run.phases;
+    report.skipped = run.skipped;
+    report.left_out = run.left_out;
+    report.checks = run.checks;
+    report.search.changes_tried = run.search.changes_tried;
+    report.search.checks_tried = run.search.checks_tried;
+    report.notices = run.notices;
+    report.repeats_from_seed = run.repeats_from_seed;
+    report.cut_short = run.cut_short;
+    report.untested_by_series = run.untested_by_series;
+    report.shard = run.shard;
+    report.cleanup = run.cleanup;
+    let is_on_the_base = |fault: &&Fault| fault.known_from == Some(KnownFrom::Base);
+    let on_the_base: Vec<&str> = run.findings.iter().filter(is_on_the_base).map(|fault| fault.id.as_str()).collect();
+    for fault in report.findings.iter_mut().filter(|fault| on_the_base.contains(&fault.id.as_str())) {
+        fault.mark_known(KnownFrom::Base);
+    }
+}
+
+pub fn recheck(given: Recheck, project: &Project, process: &Process) -> Result<Exit, Refusal> {
+    let earlier = Folder::holding(&project.earlier_run(given.dir)?);
     let (store, record) = earlier.open_store()?;
     let generation = Generation { plugins: given.plugins, settings: given.settings, ..Default::default() };
-    let mut config =
-        Config::new(RunOptions { reports: given.reports, generation, ..Default::default() }, &record.settings)?;
+    let mut config = Config::new(
+        RunOptions { reports: given.reports, generation, ..Default::default() },
+        &record.settings,
+        project,
+    )?;
     config.access.forget_keys();
     let wiring = Wiring::recorded(&config, &record, process)?;
     let mut publisher = Publisher::new(&config, false)?;
@@ -64,37 +91,10 @@ pub fn recheck(given: Recheck, process: &Process) -> Result<Exit, Refusal> {
     report.skipped.clone_from(&wiring.model.api.skipped);
     report.plugins = wiring.plugins.summaries(&wiring.secrets);
     report.settings.clone_from(&config.settings.listed);
-    // What only the run itself could know. A run that was killed left no report.
+    // A run that was killed left no report.
     if let Ok(run) = earlier.read::<Report>(REPORT) {
-        let Report {
-            idle_share,
-            phases,
-            skipped,
-            left_out,
-            checks,
-            notices,
-            repeats_from_seed,
-            cut_short,
-            untested_by_series,
-            shard,
-            cleanup,
-            ..
-        } = run;
-        report = Report {
-            idle_share,
-            phases,
-            skipped,
-            left_out,
-            checks,
-            notices,
-            repeats_from_seed,
-            cut_short,
-            untested_by_series,
-            shard,
-            cleanup,
-            ..report
-        };
-        report.totals.operations_left_out = report.left_out.len() as u64;
+        keep_from_the_run(&mut report, run);
     }
+    publisher.gate.apply(&mut report, Some(&wiring.model.api));
     Ok(publisher.publish(&mut report, Some(&record), Exit::Clean))
 }

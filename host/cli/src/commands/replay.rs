@@ -7,6 +7,7 @@ use restest_report::{Fault, plural};
 use restest_store::Stored;
 
 use super::recheck::judge_store;
+use crate::causes::causes_of;
 use crate::compile::inquiry;
 use crate::config::Config;
 use crate::console;
@@ -14,11 +15,12 @@ use crate::earlier::{Folder, RECORD, REPORT, STORE};
 use crate::exit::{Exit, Refusal};
 use crate::options::{Generation, Replay, RunOptions};
 use crate::process::{Process, entropy};
+use crate::project::Project;
 use crate::record::Record;
 use crate::wiring::Wiring;
 
-pub fn replay(given: Replay, process: &Process) -> Result<Exit, Refusal> {
-    let folder = Folder::holding(&given.dir);
+pub fn replay(given: Replay, project: &Project, process: &Process) -> Result<Exit, Refusal> {
+    let folder = Folder::holding(&project.earlier_run(given.dir)?);
     let has = |name| folder.0.join(name).is_file();
     // A run that was killed left a store and no report.
     let report = (has(REPORT) || !has(STORE)).then(|| folder.read_report()).transpose()?;
@@ -37,15 +39,18 @@ pub fn replay(given: Replay, process: &Process) -> Result<Exit, Refusal> {
         disposable: given.disposable,
         ..Default::default()
     };
-    let config = &Config::new(RunOptions { access: given.access, generation, ..Default::default() }, &record.settings)?;
+    let config =
+        &Config::new(RunOptions { access: given.access, generation, ..Default::default() }, &record.settings, project)?;
     let mut wiring = Wiring::recorded(config, &record, process)?;
     let findings = match (report, &store) {
         (Some(report), _) => report.findings,
         (None, Some(store)) => judge_store(&wiring, store, &record, &mut |_| {})?.findings,
         (None, None) => vec![],
     };
+    let cause = causes_of(&findings).into_iter().find(|cause| Some(&cause.id) == given.finding.as_ref());
+    let ids = cause.map(|cause| cause.findings).or_else(|| given.finding.clone().map(|id| vec![id]));
     let mut wanted: Vec<&Fault> =
-        findings.iter().filter(|fault| given.finding.as_ref().is_none_or(|id| *id == fault.id)).collect();
+        findings.iter().filter(|fault| ids.as_ref().is_none_or(|ids| ids.contains(&fault.id))).collect();
     if let Some(id) = given.finding.as_ref().filter(|_| wanted.is_empty()) {
         return Err(format!("that run has no finding {id}; the ids are in {}", folder.0.join(REPORT).display()).into());
     }
@@ -53,17 +58,7 @@ pub fn replay(given: Replay, process: &Process) -> Result<Exit, Refusal> {
     let engine = wiring.engine(&base)?;
     let (mut generator, _) = wiring.generator(true)?;
     wiring.log_in(&engine, &mut generator)?;
-    let mut replayer = Replayer {
-        base,
-        engine: &engine,
-        runtime: process.handle.clone(),
-        generator,
-        judge: wiring.judge(),
-        seed: entropy()?,
-        sent: 0,
-        answered: 0,
-        is_down: false,
-    };
+    let mut replayer = Replayer::new(base, &engine, process.handle.clone(), generator, wiring.judge(), entropy()?);
     if let Some(store) = store.filter(|_| given.all) {
         return everything(&wiring, &store, &record, replayer, &findings);
     }

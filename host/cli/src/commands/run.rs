@@ -1,14 +1,18 @@
 use std::sync::Arc;
+use std::time::Instant;
 
-use restest_campaign::{Campaign, Limits, Summary};
+use restest_campaign::{Campaign, HeadStart, Limits, Summary};
 use restest_checks::CHECKS;
 use restest_document::Skipped;
+use restest_engine::Engine;
 use restest_generate::Generator;
 use restest_plan::Kind;
-use restest_plugin_api::Listener;
+use restest_plugin_api::{Listener, Severity};
 use restest_report::{CheckSummary, Cleanup, Report, ShardSummary, Tally, plural};
 use restest_wire::Base;
 
+use crate::against::BaseCopy;
+use crate::cache::Cache;
 use crate::compile::complete;
 use crate::config::Config;
 use crate::document::Document;
@@ -16,6 +20,7 @@ use crate::exit::{Exit, Refusal};
 use crate::live::Live;
 use crate::options::RunOptions;
 use crate::process::Process;
+use crate::project::Project;
 use crate::publish::Publisher;
 use crate::record::Record;
 use crate::verdict::explain;
@@ -24,9 +29,9 @@ use crate::{address, console};
 
 const NOTICES_SHOWN: usize = 20;
 
-pub fn run(named: &str, options: RunOptions, process: &Process) -> Result<Exit, Refusal> {
+pub fn run(named: Option<String>, options: RunOptions, project: &Project, process: &Process) -> Result<Exit, Refusal> {
     let (print_plan, print_settings) = (options.print_plan, options.print_settings);
-    let config = &Config::new(options, &[])?;
+    let config = &Config::new(options, &[], project)?;
     if print_plan {
         console::print(&config.plan_file.text);
     }
@@ -36,18 +41,24 @@ pub fn run(named: &str, options: RunOptions, process: &Process) -> Result<Exit, 
     if print_plan || print_settings {
         return Ok(Exit::Clean);
     }
-    let document = Document::read(named, config, process)?;
+    let document = Document::read(&project.document(named)?, config, process)?;
     let api = &document.api;
     let base = address::resolve(config.address.as_ref(), api, document.fetched_from.as_ref())?;
     let mut wiring = Wiring::new(config, api.clone(), process)?;
     let (mut generator, dictionaries) = wiring.generator(false)?;
-    let engine = Arc::new(wiring.engine(&base)?);
     let mut publisher = Publisher::new(config, true)?;
+    let preparing = Instant::now();
+    let mut base_copy = BaseCopy::of(&wiring, &base)?;
+    let base_build = base_copy.as_mut().map(BaseCopy::connect).transpose()?;
+    let cache = config.cache.as_deref().map(|folder| Cache::new(folder, wiring.model.clone()));
+    let (head_start, cache_notices) = cache.as_ref().map(|cache| cache.load(&generator.testable)).unwrap_or_default();
+    wiring.began += preparing.elapsed();
+    let engine = Arc::new(wiring.engine(&base)?);
     let emptiness = wiring.emptiness(&generator);
     if emptiness.is_none() {
         wiring.log_in(&engine, &mut generator)?;
     }
-    let record = record(&wiring, &document, &generator, &base);
+    let mut record = record(&wiring, &document, &generator, &base);
     process.signals.defer();
     publisher.start_recording(&record)?;
     announce(&wiring, &generator, &base);
@@ -57,29 +68,20 @@ pub fn run(named: &str, options: RunOptions, process: &Process) -> Result<Exit, 
     let mut summary = None;
     if emptiness.is_none() {
         wiring.fill(&generator, config.budget / 4);
-        let mut live = Live::new(wiring.began, config.budget, generator.testable.len(), publisher.baseline.ids.clone());
+        let is_gated = config.compares() || !config.accepted.is_empty();
+        let mut live = Live::new(wiring.began, config.budget, generator.testable.len(), is_gated);
         let mut listeners: Vec<&mut (dyn Listener + Send)> = vec![&mut tally, &mut live];
         listeners.extend(publisher.store.as_mut().map(|store| store as &mut (dyn Listener + Send)));
         listeners.extend(publisher.har.as_mut().map(|har| har as &mut (dyn Listener + Send)));
-        let has_checks = wiring.plan.strategies.iter().any(|strategy| strategy.kind == Kind::Sequences);
-        let checks_off = config.settings.checks_off();
-        let campaign = Campaign {
-            base: base.clone(),
-            plan: &wiring.plan,
-            checks: CHECKS
-                .iter()
-                .copied()
-                .filter(|check| has_checks && !checks_off.iter().any(|off| off == check.about().name))
-                .collect(),
-            seed: config.seed,
-            limits: limits(config),
-            engine: engine.clone(),
-            runtime: process.handle.clone(),
-            interruptions: &process.signals.count,
-            out_of_time: &process.out_of_time,
-        };
+        let campaign = campaign(&wiring, &base, &engine, head_start);
         summary = Some(campaign.run(&mut generator, wiring.plugins.listeners(), &mut judge, &mut listeners));
     }
+    if let Some(summary) = summary.as_ref().filter(|_| config.is_budget_automatic) {
+        record.budget_seconds = summary.elapsed_seconds;
+        tally.end_budget_at(summary.elapsed_seconds);
+    }
+    let teachings = summary.as_mut().map(|summary| std::mem::take(&mut summary.teachings)).unwrap_or_default();
+    let recipes = judge.recipes();
 
     let mut report = counted(&wiring, &generator, tally);
     if !wiring.has_empty_shard(&generator) {
@@ -97,7 +99,35 @@ pub fn run(named: &str, options: RunOptions, process: &Process) -> Result<Exit, 
         add_summary(&mut report, summary, &generator);
     }
     complete(&mut report, judge, &record, api);
+    report.notices.extend(cache_notices);
+    let unsaved = cache.and_then(|cache| cache.save(&report, &recipes, &teachings));
+    report.notices.extend(unsaved);
+
+    publisher.gate.apply(&mut report, Some(api));
+    if let Some(mut base_build) = base_build {
+        base_build.learn_from(recipes.into_iter().flatten().chain(teachings));
+        exit = exit.max(base_build.compare(&mut report));
+    }
     Ok(publisher.publish(&mut report, Some(&record), exit))
+}
+
+fn campaign<'a>(wiring: &'a Wiring<'_>, base: &Base, engine: &Arc<Engine>, head_start: HeadStart) -> Campaign<'a> {
+    let Wiring { config, process, .. } = *wiring;
+    let has_checks = wiring.plan.strategies.iter().any(|strategy| strategy.kind == Kind::Sequences);
+    let checks_off = config.settings.checks_off();
+    let is_on = |name: &str| has_checks && !checks_off.iter().any(|off| off == name);
+    Campaign {
+        base: base.clone(),
+        plan: &wiring.plan,
+        checks: CHECKS.iter().copied().filter(|check| is_on(check.about().name)).collect(),
+        seed: config.seed,
+        limits: limits(config),
+        head_start,
+        engine: engine.clone(),
+        runtime: process.handle.clone(),
+        interruptions: &process.signals.count,
+        out_of_time: &process.out_of_time,
+    }
 }
 
 fn record(wiring: &Wiring<'_>, document: &Document, generator: &Generator, base: &Base) -> Record {
@@ -126,13 +156,9 @@ fn record(wiring: &Wiring<'_>, document: &Document, generator: &Generator, base:
 fn announce(wiring: &Wiring<'_>, generator: &Generator, base: &Base) {
     let (api, config) = (&wiring.model.api, wiring.config);
     let operations = plural(generator.testable.len(), "operation");
-    console::line(&format!(
-        "Testing {} at {}: {operations}, {:?}, seed {}",
-        api.title,
-        base.url(),
-        config.budget,
-        config.seed
-    ));
+    let budget =
+        if config.is_budget_automatic { "until little is left to find".into() } else { format!("{:?}", config.budget) };
+    console::line(&format!("Testing {} at {}: {operations}, {budget}, seed {}", api.title, base.url(), config.seed));
     for notice in wiring.shown_notices(false).iter().take(NOTICES_SHOWN) {
         console::note(notice);
     }
@@ -159,8 +185,11 @@ fn tally(wiring: &Wiring<'_>, dictionaries: &[String]) -> Tally {
 }
 
 fn limits(config: &Config) -> Limits {
+    let least_that_fails = if config.settings.fail_on_warnings { Severity::Warning } else { Severity::Error };
     Limits {
         budget: config.budget,
+        may_end_early: config.is_budget_automatic,
+        settles: config.compares().then_some(least_that_fails),
         most_requests: config.most_requests,
         most_in_flight: config.settings.most_in_flight.0 as usize,
         interval: config.interval,
@@ -192,6 +221,7 @@ fn counted(wiring: &Wiring<'_>, generator: &Generator, tally: Tally) -> Report {
         |operation: &usize| ownership.guards(*operation) && !wiring.model.api.operations[*operation].is_safe();
     report.repeats_from_seed = !wiring.plan.has_memory()
         && !config.cleanup
+        && config.cache.is_none()
         && !generator.testable.iter().any(is_steered)
         && wiring.plugins.all.iter().all(|plugin| plugin.is_repeatable());
     report
@@ -208,6 +238,10 @@ fn add_summary(report: &mut Report, summary: Summary, generator: &Generator) {
             untried: check.untried,
         });
     }
+    let applying: u64 = report.checks.iter().map(|check| check.applies).sum();
+    let untried: usize = report.checks.iter().map(|check| check.untried.len()).sum();
+    report.search.checks_tried = (applying > 0).then(|| 1.0 - untried as f64 / applying as f64);
+    report.search.changes_tried = summary.changes_tried;
     for (&position, operation) in generator.testable.iter().zip(&mut report.operations) {
         let is_guarded = generator.ownership().borrow().guards(position);
         if let Some((blocker, reason)) = operation.blocker.as_mut().zip(summary.withheld.get(&position))

@@ -10,6 +10,7 @@ use crate::document::Document;
 use crate::exit::{Exit, Refusal};
 use crate::options::{RunOptions, Sample};
 use crate::process::Process;
+use crate::project::Project;
 use crate::wiring::Wiring;
 use crate::{address, console};
 
@@ -21,13 +22,16 @@ struct Line {
     request: Request,
 }
 
-pub fn sample(mut given: Sample, process: &Process) -> Result<Exit, Refusal> {
+pub fn sample(mut given: Sample, project: &Project, process: &Process) -> Result<Exit, Refusal> {
     let has_seed = given.generation.seed.is_some();
     // Nothing is sent, so nothing is made, and no write could be shown otherwise.
     given.generation.disposable = true;
-    let config =
-        &Config::new(RunOptions { access: given.access, generation: given.generation, ..Default::default() }, &[])?;
-    let Document { api, fetched_from, .. } = Document::read(&given.document, config, process)?;
+    let config = &Config::new(
+        RunOptions { access: given.access, generation: given.generation, ..Default::default() },
+        &[],
+        project,
+    )?;
+    let Document { api, fetched_from, .. } = Document::read(&project.document(given.document)?, config, process)?;
     let base = match &config.address {
         Some(given) => address::resolve(Some(given), &api, fetched_from.as_ref())?,
         None => Base::default(),

@@ -151,6 +151,14 @@ impl Memory {
         }
     }
 
+    pub fn learn_from(&mut self, operation: usize, interaction: &Interaction) {
+        if interaction.accepted() {
+            self.note_proven(operation, interaction);
+        } else {
+            self.lessons.hear(&self.api, operation, interaction, &|noun| self.model.knows(noun));
+        }
+    }
+
     fn note_proven(&mut self, operation: usize, accepted: &Interaction) {
         let size = |case: &Case| case.origins.len();
         // Copying costs time, so one that is only as simple is seldom taken.

@@ -46,6 +46,8 @@ struct State {
     /// Operators that have yet to answer about a base.
     waiting: Vec<(usize, Arc<Interaction>)>,
     rounds: u32,
+    /// How many changes there were, tried or not, when they were last listed.
+    known: usize,
     must_be_unique: bool,
     /// How many of the changes that broke other operations it has been offered.
     borrowed: usize,
@@ -78,6 +80,12 @@ impl Mutator {
     /// How many times every change to the operation has been tried.
     pub fn rounds(&self, operation: usize) -> u32 {
         self.states[operation].rounds
+    }
+
+    /// The share of the operation's changes that have been tried.
+    pub fn progress(&self, operation: usize) -> f64 {
+        let state = &self.states[operation];
+        if state.rounds > 0 { 1.0 } else { (state.tried.len() as f64 / state.known.max(1) as f64).min(1.0) }
     }
 
     pub fn hear(&mut self, operation: usize, interaction: &Arc<Interaction>) {
@@ -211,6 +219,7 @@ impl Mutator {
             state.rounds += 1;
             state.tried.clear();
         }
+        state.known = state.tried.len() + state.queue.len();
         random.shuffle(&mut state.queue);
         state.queue.sort_by_key(|queued| {
             self.operators[queued.operator].is_plugin || matches!(queued.edit.action, Action::Credentials(_))

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use restest_document::{Api, essence};
-use restest_plugin_api::{Credentials, Finding, Intent, Interaction, Oracle, Response, Unjudged};
+use restest_document::{Api, Operation, Statuses, essence};
+use restest_plugin_api::{Credentials, Expectation, Finding, Intent, Interaction, Oracle, Response, Unjudged};
 
 use crate::kinds::{UNDECLARED_CONTENT_TYPE, UNDECLARED_STATUS};
 
@@ -39,6 +39,7 @@ impl Oracle for Declared {
             let finding = || {
                 UNDECLARED_STATUS
                     .finding(format!("answered {status}, which the document doesn't list"), status.to_string())
+                    .expecting([listed_statuses(operation)])
             };
             return Ok(Vec::from_iter((!is_fair).then(finding)));
         };
@@ -48,9 +49,28 @@ impl Oracle for Declared {
         }
         let listed: Vec<&str> = reply.content.iter().map(|content| content.essence.as_str()).collect();
         let sent = if sent.is_empty() { "no content type".into() } else { essence(sent) };
-        Ok(vec![
-            UNDECLARED_CONTENT_TYPE
-                .finding(format!("answered {status} with {sent}; the document lists {}", listed.join(", ")), sent),
-        ])
+        let message = format!("answered {status} with {sent}; the document lists {}", listed.join(", "));
+        let fixed = match listed[..] {
+            [only] if !only.contains('*') => vec![
+                Expectation::HeaderStarts { name: "content-type".into(), with: only.into() },
+                same_status(response),
+            ],
+            _ => vec![],
+        };
+        Ok(vec![UNDECLARED_CONTENT_TYPE.finding(message, sent).expecting(fixed)])
     }
+}
+
+/// So that a test of a reply's content can't pass on another reply.
+pub fn same_status(response: &Response) -> Expectation {
+    Expectation::Status { within: vec![(response.status, response.status)] }
+}
+
+fn listed_statuses(operation: &Operation) -> Expectation {
+    let range = |statuses: &Statuses| match *statuses {
+        Statuses::Exactly(status) => (status, status),
+        Statuses::Class(class) => (class * 100, class * 100 + 99),
+        Statuses::Default => (100, 599),
+    };
+    Expectation::Status { within: operation.replies.iter().map(|reply| range(&reply.statuses)).collect() }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use restest_document::{Api, Statuses};
-use restest_plugin_api::{Finding, Interaction, Oracle, Unjudged};
+use restest_plugin_api::{Expectation, Finding, Interaction, Oracle, Unjudged};
 
+use super::declared::same_status;
 use crate::kinds::HTTP_SEMANTICS;
 
 pub struct HttpSemantics(pub Arc<Api>);
@@ -43,6 +44,14 @@ impl Oracle for HttpSemantics {
             (426, _) if lacks("upgrade") => (112, "without an Upgrade header"),
             _ => return Ok(vec![]),
         };
-        Ok(vec![HTTP_SEMANTICS.finding(format!("answered {}, {what}", response.status), code.to_string())])
+        let status = response.status;
+        let header = |name: &str| vec![same_status(response), Expectation::Header { name: name.into() }];
+        let fixed = match code {
+            109 => header("www-authenticate"),
+            110 => header("allow"),
+            112 => header("upgrade"),
+            _ => vec![Expectation::Status { within: vec![(100, status - 1), (status + 1, 599)] }],
+        };
+        Ok(vec![HTTP_SEMANTICS.finding(format!("answered {status}, {what}"), code.to_string()).expecting(fixed)])
     }
 }

@@ -1,6 +1,6 @@
 //! What the API did with one deliberate change.
 
-use restest_plugin_api::{Credentials, Finding, Intent, Interaction, Oracle, Unjudged};
+use restest_plugin_api::{Credentials, Expectation, Finding, Intent, Interaction, Oracle, Unjudged};
 
 use crate::kinds::{AUTH_NOT_ENFORCED, INVALID_ACCEPTED, LENIENT_INPUT, VALID_REFUSED};
 
@@ -32,6 +32,11 @@ impl Oracle for Inputs {
             ),
             _ => return Ok(vec![]),
         };
-        Ok(vec![finding.after(change.of)])
+        let fixed = match case.intent {
+            Intent::Acceptable => Expectation::accepted(),
+            _ if case.credentials != Credentials::Given => Expectation::denied(),
+            _ => Expectation::refused(),
+        };
+        Ok(vec![finding.after(change.of).expecting([fixed])])
     }
 }

@@ -1,5 +1,6 @@
 use restest_plugin_api::{FailureKind, Finding, Interaction, Oracle, Unjudged};
 
+use super::server_errors::fixed;
 use crate::kinds::NO_REPLY;
 
 /// How long before a lost connection the API must have been heard from.
@@ -26,18 +27,17 @@ impl Oracle for NoReply {
         let waited = done_at - sent_at;
         let is_overdue =
             || waited >= LONG_ENOUGH_SECONDS.max(2.0 * self.slowest.get(&interaction.case.operation).unwrap_or(&0.0));
+        let found = |message: String, cause| vec![NO_REPLY.finding(message, cause).expecting([fixed(interaction)])];
         Ok(match interaction.failure_kind {
             Some(FailureKind::Abandoned) if stayed_up && is_overdue() => {
                 let message =
                     format!("no reply in the {waited:.0} s until the run ended, while other requests were answered");
-                vec![NO_REPLY.finding(message, "timeout")]
+                found(message, "timeout")
             }
             Some(FailureKind::Timeout) if stayed_up => {
-                vec![NO_REPLY.finding(format!("{why}, while other requests were answered"), "timeout")]
+                found(format!("{why}, while other requests were answered"), "timeout")
             }
-            Some(FailureKind::Lost) if was_up => {
-                vec![NO_REPLY.finding(format!("the connection was lost: {why}"), "lost")]
-            }
+            Some(FailureKind::Lost) if was_up => found(format!("the connection was lost: {why}"), "lost"),
             Some(_) => vec![],
             None => {
                 self.last_reply = Some(done_at);

@@ -4,12 +4,20 @@ use std::sync::Arc;
 
 use restest_document::schema::{SchemaId, Side, Types};
 use restest_document::{Api, Layout, MediaKind, Reply};
-use restest_plugin_api::{Finding, HIDDEN, Interaction, Oracle, Response, Unjudged, Value};
+use restest_plugin_api::{Expectation, Finding, HIDDEN, Interaction, Oracle, Response, Unjudged, Value};
 
-use super::declared::documented;
+use super::declared::{documented, same_status};
 use crate::kinds::REPLY_OFF_SCHEMA;
 
 const MOST_PER_REPLY: usize = 8;
+const TYPE_NAMES: [(Types, &str); 6] = [
+    (Types::STRING, "string"),
+    (Types::INTEGER, "integer"),
+    (Types::NUMBER, "number"),
+    (Types::BOOLEAN, "boolean"),
+    (Types::ARRAY, "array"),
+    (Types::OBJECT, "object"),
+];
 
 pub struct ReplySchema(pub Arc<Api>);
 
@@ -27,6 +35,9 @@ impl Oracle for ReplySchema {
                 Err(_) => {}
             }
         }
+        for finding in findings.iter_mut().filter(|finding| !finding.expect.is_empty()) {
+            finding.expect.push(same_status(response));
+        }
         Ok(findings)
     }
 }
@@ -43,7 +54,8 @@ impl ReplySchema {
                 None if header.required && !is_consumed => {
                     findings.push(
                         REPLY_OFF_SCHEMA
-                            .finding(format!("the {} reply lacks the required header {name}", response.status), name),
+                            .finding(format!("the {} reply lacks the required header {name}", response.status), name)
+                            .expecting([Expectation::Header { name: name.clone() }]),
                     );
                 }
                 Some(_)
@@ -68,7 +80,12 @@ impl ReplySchema {
             let value = restest_wire::reread::from_text(&self.0.schemas, schema, text, Layout::SIMPLE);
             self.violations(schema, &value, &what)
         });
-        judged.min_by_key(Vec::len).unwrap_or_default()
+        let mut findings = judged.min_by_key(Vec::len).unwrap_or_default();
+        // What `violations` expects is about a body.
+        for finding in &mut findings {
+            finding.expect.clear();
+        }
+        findings
     }
 
     fn body(&self, reply: &Reply, response: &Response) -> Result<Vec<Finding>, Unjudged> {
@@ -127,7 +144,18 @@ impl ReplySchema {
         let finding = |violation: restest_document::schema::Violation| {
             let member = violation.member.as_deref().filter(|_| violation.keyword == "required").unwrap_or_default();
             let cause = format!("{} {} {member}", schemas[violation.schema].at, violation.keyword);
-            REPLY_OFF_SCHEMA.finding(format!("in {what}, {}", violation.describe(schemas, value)), cause)
+            let pointer = violation.pointer();
+            let only_type = TYPE_NAMES.iter().find(|(types, _)| *types == schemas[violation.schema].types);
+            let fixed = match (violation.keyword, only_type) {
+                ("required", _) => Some(Expectation::Present { pointer: restest_text::child(&pointer, member) }),
+                ("type", Some((_, name))) if !schemas[violation.schema].nullable => {
+                    Some(Expectation::Type { pointer, name: (*name).into() })
+                }
+                _ => None,
+            };
+            REPLY_OFF_SCHEMA
+                .finding(format!("in {what}, {}", violation.describe(schemas, value)), cause)
+                .expecting(fixed)
         };
         violations.into_iter().map(finding).collect()
     }

@@ -1,7 +1,7 @@
 use std::sync::LazyLock;
 
-use regex::RegexSet;
-use restest_plugin_api::{Finding, Interaction, Oracle, Unjudged};
+use regex::{Regex, RegexSet};
+use restest_plugin_api::{Expectation, Finding, Interaction, Operand, Oracle, Unjudged};
 
 use crate::kinds::STACK_TRACE_LEAKED;
 
@@ -30,11 +30,15 @@ impl Oracle for StackTraces {
             .as_ref()
             .filter(|response| response.status >= 400)
             .and_then(|response| response.body.text.as_deref());
-        let found = text.filter(|text| SET.is_match(text)).and_then(|text| SET.matches(text).into_iter().next());
-        Ok(Vec::from_iter(
-            found.map(|found| {
-                STACK_TRACE_LEAKED.finding(format!("the reply holds a {} stack trace", FRAMES[found].0), "")
-            }),
-        ))
+        let Some(text) = text.filter(|text| SET.is_match(text)) else { return Ok(vec![]) };
+        static EACH: LazyLock<Vec<Regex>> =
+            LazyLock::new(|| SET.patterns().iter().map(|one| Regex::new(one).expect("a fixed pattern")).collect());
+        let finding = |((language, _), pattern): (&(&str, &str), &Regex)| {
+            // Line numbers change with any edit, so a test looks for what comes before them.
+            let frame = pattern.find(text)?.as_str().trim_end_matches(|c: char| !c.is_ascii_alphabetic() || c == 'x');
+            let fixed = Expectation::Lacks { text: Operand::Literal { value: frame.into() } };
+            Some(STACK_TRACE_LEAKED.finding(format!("the reply holds a {language} stack trace"), "").expecting([fixed]))
+        };
+        Ok(Vec::from_iter(FRAMES.iter().zip(&*EACH).find_map(finding)))
     }
 }

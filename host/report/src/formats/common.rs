@@ -18,6 +18,7 @@ pub fn outcome(step: &Interaction) -> String {
 /// A finding in a few lines of plain text.
 pub fn account(fault: &Fault) -> String {
     let mut lines = vec![format!("{}: {} (id {}, seen {}×)", fault.kind, fault.message, fault.id, fault.count)];
+    lines.extend(fault.gate_note());
     for step in fault.steps.split_last().map_or(&[][..], |(_, earlier)| earlier) {
         lines.push(format!("after {} {} ({})", step.request.method, step.request.url, outcome(step)));
     }

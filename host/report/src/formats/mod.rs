@@ -4,6 +4,7 @@ mod common;
 mod har;
 mod html;
 mod junit;
+mod markdown;
 mod sarif;
 mod wfc;
 
@@ -12,6 +13,7 @@ use std::io::{self, Write};
 pub use har::Har;
 
 use crate::model::Report;
+use crate::regression;
 
 pub struct Format {
     /// What `--report` calls it.
@@ -32,7 +34,7 @@ pub const HAR: Format = Format {
 };
 
 /// `report.json` is last, so that its exit code can tell of any other that failed.
-pub const FORMATS: [Format; 6] = [
+pub const FORMATS: [Format; 9] = [
     Format {
         name: "html",
         file: "report.html",
@@ -49,6 +51,27 @@ pub const FORMATS: [Format; 6] = [
     },
     Format { name: "sarif", file: "report.sarif", is_always_written: false, mark: r#""restest""#, write: sarif::write },
     HAR,
+    Format {
+        name: "markdown",
+        file: "summary.md",
+        is_always_written: false,
+        mark: markdown::MARK,
+        write: markdown::write,
+    },
+    Format {
+        name: "pytest",
+        file: "test_restest.py",
+        is_always_written: false,
+        mark: regression::MARK,
+        write: regression::pytest::write,
+    },
+    Format {
+        name: "hurl",
+        file: "findings.hurl",
+        is_always_written: false,
+        mark: regression::MARK,
+        write: regression::hurl::write,
+    },
     Format { name: "wfc", file: "wfc-report.json", is_always_written: false, mark: r#""restest""#, write: wfc::write },
     Format {
         name: "json",

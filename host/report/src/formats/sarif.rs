@@ -46,7 +46,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             }],
             "partialFingerprints": {"restestFindingId/v1": fault.id},
             "occurrenceCount": fault.count.max(1),
-            "suppressions": Vec::from_iter(fault.known.then(|| json!({"kind": "external", "justification": "in the baseline"}))),
+            "suppressions": Vec::from_iter(fault.known.then(|| json!({"kind": "external", "justification": fault.reason.clone().or_else(|| fault.gate_note())}))),
             "properties": {"code": fault.code, "confirmed": fault.confirmed, "curl": fault.curl, "details": account(fault)},
         })
     };

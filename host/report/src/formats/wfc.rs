@@ -22,7 +22,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             operation.replies.keys().filter_map(|status| status.parse::<u16>().ok()).filter(|status| *status < 600);
         json!({"endpointId": endpoint(&operation.operation), "testCaseId": "run", "httpStatus": statuses.collect::<Value>()})
     };
-    let case = |fault: &Fault| json!({"id": fault.id, "filePath": "report.json", "name": format!("{} {}", fault.kind, fault.operation)});
+    let case = |fault: &Fault| {
+        let reason = fault.reason.as_ref().map(|reason| format!(" (accepted: {reason})")).unwrap_or_default();
+        json!({"id": fault.id, "filePath": "report.json", "name": format!("{} {}{reason}", fault.kind, fault.operation)})
+    };
     let whole_run = json!({"id": "run", "filePath": "report.json", "name": "every request of the run"});
     let findings = &report.findings;
     super::common::json(

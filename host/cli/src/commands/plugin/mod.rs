@@ -24,7 +24,8 @@ pub fn execute(command: PluginCommand, process: &Process) -> Result<Exit, Refusa
         PluginCommand::Inspect(given) => inspect(&load(given, &*demo_api()?, process)?.all[0]),
         PluginCommand::Test { plugin, document } => {
             let read = |named: String| {
-                Document::read(&named, &Config::new(Default::default(), &[])?, process).map(|document| document.api)
+                Document::read(&named, &Config::new(Default::default(), &[], &Default::default())?, process)
+                    .map(|document| document.api)
             };
             let api = document.map_or_else(demo_api, read)?;
             return Ok(conformance::test(&load(plugin, &api, process)?.all[0], &api));
@@ -45,7 +46,7 @@ fn load(mut given: OnePlugin, api: &restest_document::Api, process: &Process) ->
     if given.plugins.plugin.len() + given.plugins.plugin_cmd.len() != 1 {
         return Err("name one plugin: a file, or a program with --plugin-cmd".into());
     }
-    Plugins::load(&Wanted::new(&given.plugins)?, api, 1, &Default::default(), process)
+    Plugins::load(&Wanted::new(&given.plugins, &Default::default())?, api, 1, &Default::default(), process)
 }
 
 fn inspect(plugin: &restest_loader::Plugin) {

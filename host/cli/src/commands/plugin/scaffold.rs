@@ -27,6 +27,7 @@ const RUST: Files = files![
     "sdk/api/Cargo.toml" from "rust/api.toml",
     "sdk/api/src/lib.rs" from "rust/api/lib.rs",
     "sdk/api/src/case.rs" from "rust/api/case.rs",
+    "sdk/api/src/evidence.rs" from "rust/api/evidence.rs",
     "sdk/api/src/finding.rs" from "rust/api/finding.rs",
     "sdk/api/src/interaction.rs" from "rust/api/interaction.rs",
     "sdk/api/src/operator.rs" from "rust/api/operator.rs",

@@ -1,17 +1,17 @@
-//! The findings, by kind, each with what it takes to see it again.
-
-use std::collections::BTreeMap;
+//! The findings, by cause, each with what it takes to see it again.
 
 use restest_plugin_api::{Content, Interaction};
 use restest_text::shortened;
 
 use crate::formats::common::outcome;
-use crate::model::{Fault, KindSummary, Report};
+use crate::model::{Cause, Fault, KindSummary, Report};
+use crate::text::plural;
+use crate::wording::{operations_of, standing};
 
 const MOST_CHARACTERS: usize = 2_000;
 const MOST_IN_AN_EARLIER_STEP: usize = 500;
-/// With more findings than this, each kind starts closed, so that all the kinds fit on a screen.
-const MOST_TO_START_OPEN: usize = 40;
+/// With more causes than this, the warnings start folded away behind the errors.
+const MOST_TO_START_OPEN: usize = 15;
 
 pub struct Message {
     pub first_line: String,
@@ -27,19 +27,27 @@ pub struct Exchange {
 
 pub struct Shown<'a> {
     pub fault: &'a Fault,
+    /// The filter that shows it.
+    pub filter: &'static str,
     pub standing: String,
     pub earlier: Vec<Exchange>,
     pub last: Option<Exchange>,
 }
 
-pub struct Kind<'a> {
-    pub name: &'a str,
+pub struct Listed<'a> {
+    pub cause: &'a Cause,
     pub about: KindSummary,
-    pub severity: &'static str,
-    /// The filter that shows it.
-    pub group: &'static str,
-    pub is_open: bool,
+    /// Its operation, or how many it has.
+    pub place: String,
     pub findings: Vec<Shown<'a>>,
+}
+
+/// The causes that are errors, warnings or known.
+pub struct Group<'a> {
+    pub class: &'static str,
+    pub title: &'static str,
+    pub is_open: bool,
+    pub causes: Vec<Listed<'a>>,
 }
 
 fn message(first_line: String, headers: &[(String, String)], body: Option<&Content>, most: usize) -> Message {
@@ -72,36 +80,34 @@ fn exchange(fault: &Fault, step: &Interaction, most: usize) -> Exchange {
 }
 
 fn shown(fault: &Fault) -> Shown<'_> {
-    let standing = match (fault.confirmed, fault.stands_alone) {
-        (Some(true), Some(true)) => "It showed again, on things that these steps made.",
-        (Some(true), Some(false)) => "It showed again, but leans on data that was there already.",
-        (Some(true), None) => "It showed again when sent again.",
-        (Some(false), _) => "It did not show when sent again.",
-        (None, _) => "It was not sent again.",
-    };
     let line = fault.line.map(|line| format!(" The operation is at line {line} of the document.")).unwrap_or_default();
     let earlier = fault.steps.split_last().map_or(&[][..], |(_, earlier)| earlier);
     Shown {
         fault,
-        standing: format!("{standing}{line}"),
+        filter: if fault.known { "known" } else { fault.severity.as_str() },
+        standing: format!("{}{line}", standing(fault)),
         earlier: earlier.iter().map(|step| exchange(fault, step, MOST_IN_AN_EARLIER_STEP)).collect(),
         last: fault.steps.last().map(|last| exchange(fault, last, MOST_CHARACTERS)),
     }
 }
 
-pub fn kinds(report: &Report) -> Vec<Kind<'_>> {
-    let mut kinds: BTreeMap<_, Kind<'_>> = BTreeMap::new();
-    for fault in &report.findings {
-        let first_of_its_kind = report.findings.iter().position(|other| other.kind == fault.kind);
-        let kind = kinds.entry((fault.known, fault.severity, first_of_its_kind)).or_insert_with(|| Kind {
-            name: &fault.kind,
-            about: report.kind(&fault.kind),
-            severity: fault.severity.as_str(),
-            group: if fault.known { "known" } else { fault.severity.as_str() },
-            is_open: fault.ends_the_server() || (report.findings.len() <= MOST_TO_START_OPEN && !fault.known),
-            findings: vec![],
-        });
-        kind.findings.push(shown(fault));
+fn listed<'a>(report: &'a Report, cause: &'a Cause) -> Listed<'a> {
+    let place = match operations_of(report, cause)[..] {
+        [only] => only.into(),
+        ref several => plural(several.len(), "operation"),
+    };
+    Listed { cause, about: report.kind(&cause.kind), place, findings: report.findings_of(cause).map(shown).collect() }
+}
+
+pub fn groups(report: &Report) -> Vec<Group<'_>> {
+    let mut groups: Vec<Group<'_>> = vec![];
+    for (class, title) in [("error", "Errors"), ("warning", "Warnings"), ("known", "Known")] {
+        let is_in_it = |cause: &&Cause| class == if cause.known { "known" } else { cause.severity.as_str() };
+        let causes: Vec<_> = report.causes.iter().filter(is_in_it).map(|cause| listed(report, cause)).collect();
+        let is_open = class != "known" && (groups.is_empty() || causes.len() <= MOST_TO_START_OPEN);
+        if !causes.is_empty() {
+            groups.push(Group { class, title, is_open, causes });
+        }
     }
-    kinds.into_values().collect()
+    groups
 }

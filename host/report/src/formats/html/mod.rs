@@ -15,16 +15,11 @@ use restest_document::Skipped;
 use sha2::{Digest, Sha256};
 
 use crate::model::Report;
-use crate::text::{grouped, plain_lines, plural};
+use crate::text::{grouped, plain_lines};
+use crate::wording::{Verdict, alerts, search, verdict};
 
 const STYLE: &str = include_str!("../../../templates/page.css");
 const SCRIPT: &str = include_str!("../../../templates/page.js");
-
-struct Verdict {
-    class: &'static str,
-    headline: String,
-    rest: String,
-}
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -32,7 +27,8 @@ struct Page<'a> {
     report: &'a Report,
     verdict: Verdict,
     alerts: Vec<String>,
-    kinds: Vec<findings::Kind<'a>>,
+    search: Option<String>,
+    groups: Vec<findings::Group<'a>>,
     operations: operations::Operations<'a>,
     charts: [chart::Chart; 2],
     contributions: contributions::Contributions,
@@ -63,33 +59,6 @@ impl Page<'_> {
     fn grouped(&self, number: &u64) -> String {
         grouped(*number)
     }
-}
-
-fn verdict(report: &Report) -> Verdict {
-    let totals = &report.totals;
-    let warnings = plural(totals.warnings, "warning");
-    let (class, headline, rest) = match (report.exit_code, totals.errors) {
-        (_, errors @ 1..) => ("bad", format!("Failed: {}", plural(errors, "error")), format!("and {warnings}")),
-        (1, _) => ("bad", format!("Failed: {warnings}"), "with checks.failOnWarnings set".into()),
-        (0, _) if totals.known > 0 => {
-            ("good", "Passed: no new errors".into(), format!("{warnings}, {} known", totals.known))
-        }
-        (0, _) => ("good", "Passed: no errors".into(), warnings),
-        (3, _) => ("warn", "Too little was tested".into(), warnings),
-        _ => ("warn", "The run was not complete".into(), warnings),
-    };
-    Verdict { class, headline, rest }
-}
-
-fn alerts(report: &Report) -> Vec<String> {
-    let mut alerts = Vec::from_iter(report.ending.clone());
-    if report.totals.denied * 2 > report.totals.requests {
-        alerts.push("Most replies were 401 or 403, so little was tested. Check the credentials.".into());
-    }
-    if report.cut_short {
-        alerts.push("A signal stopped the run before its budget.".into());
-    }
-    alerts
 }
 
 fn notes(report: &Report) -> Vec<(&'static str, Vec<String>)> {
@@ -126,7 +95,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         report,
         verdict: verdict(report),
         alerts: alerts(report),
-        kinds: findings::kinds(report),
+        search: search(report),
+        groups: findings::groups(report),
         operations: operations::of(report),
         charts: chart::both(report),
         contributions: contributions::of(report),

@@ -1,0 +1,91 @@
+//! What becomes of the ledger's entries when the run ends.
+
+use restest_model::needs::suspected;
+use restest_model::{Model, finding_id};
+
+use crate::entry::Entry;
+use crate::fault::{Fault, signature};
+use crate::kinds::OTHER_SERVER_ERROR;
+use crate::ledger::Ledger;
+
+/// The findings, and the suspicions that were never put to the test.
+pub fn close(mut ledger: Ledger, model: &Model) -> (Vec<Fault>, Vec<Fault>) {
+    let mut unconfirmed = name_open_crashes(&mut ledger, model);
+    let mut entries: Vec<Entry> = ledger.entries.into_values().collect();
+    doubt_stalls(&mut entries);
+    join_passing_outages(&mut entries);
+    let mut reported = vec![];
+    for entry in entries {
+        match (entry.is_reported(), entry.fault.confirmed) {
+            (true, _) => reported.push(entry.into_fault()),
+            (false, None) => unconfirmed.push(entry.into_fault()),
+            (false, Some(_)) => {}
+        }
+    }
+    (reported, unconfirmed)
+}
+
+/// Gives each bare crash whose trigger was never found its likeliest finding. Returns those that may be another bug
+/// than the ones known at their operation, one for each.
+fn name_open_crashes(ledger: &mut Ledger, model: &Model) -> Vec<Fault> {
+    let mut open: Vec<Entry> = ledger.entries.extract_if(.., |_, entry| entry.is_open).map(|(_, one)| one).collect();
+    // A mutant's one change is the likely trigger. Where nothing is accepted, or it didn't repeat, it is no evidence.
+    for entry in &mut open {
+        let fault = &mut entry.fault;
+        let mutant = fault.steps.last().filter(|last| last.case.change.as_ref().is_some_and(|one| one.of.is_some()));
+        let mutant = mutant.filter(|last| fault.confirmed.is_none() && last.status() == Some(500));
+        fault.needs = Some(mutant.map(|mutant| suspected(&model.api, &mutant.case)).unwrap_or_default());
+        fault.cause = signature(&fault.cause, fault.needs.as_deref().unwrap_or_default());
+        fault.id = finding_id(&fault.kind, &fault.operation, &fault.cause);
+        entry.is_open = false;
+    }
+    let has_no_trigger = |fault: &Fault| fault.needs.as_ref().is_some_and(Vec::is_empty);
+    open.sort_by_key(|entry| (has_no_trigger(&entry.fault), std::cmp::Reverse(entry.fault.confirmed)));
+    let mut suspicions: Vec<Fault> = vec![];
+    for entry in open {
+        let fault = &entry.fault;
+        let is_rival = |other: &Entry| {
+            other.fault.needs.is_some() && other.fault.operation == fault.operation && other.fault.kind == fault.kind
+        };
+        let is_its_own =
+            !has_no_trigger(fault) || fault.confirmed == Some(true) || ledger.entries.contains_key(&fault.id);
+        match ledger.entries.values_mut().find(|other| is_rival(other)) {
+            Some(rival) if !is_its_own && fault.confirmed == Some(false) => rival.absorb(entry),
+            Some(_) if !is_its_own => match suspicions.iter_mut().find(|known| known.id == fault.id) {
+                Some(known) => known.count += fault.count,
+                None => suspicions.push(entry.into_fault()),
+            },
+            _ => ledger.enter(entry),
+        }
+    }
+    suspicions
+}
+
+/// Operations that had worked and then hung together were waiting on one thing, and most are only its victims.
+/// Such a hang, like one that didn't repeat, must be confirmed.
+fn doubt_stalls(entries: &mut [Entry]) {
+    let stalls: Vec<(f64, f64)> = entries.iter().filter_map(|entry| entry.stall).collect();
+    for entry in entries {
+        let is_shared =
+            |(from, until): (f64, f64)| stalls.iter().filter(|other| other.0 < until && from < other.1).count() > 1;
+        if entry.stall.is_some_and(|stall| is_shared(stall) || entry.fault.confirmed == Some(false)) {
+            entry.holds = 1;
+        }
+    }
+}
+
+/// 503s that didn't repeat are one fault of the API under load, whichever operations they fell on.
+fn join_passing_outages(entries: &mut Vec<Entry>) {
+    let is_passing = |entry: &Entry| {
+        entry.fault.confirmed != Some(true)
+            && entry.fault.kind == OTHER_SERVER_ERROR.name
+            && entry.fault.steps.last().is_some_and(|last| last.status() == Some(503))
+    };
+    let Some(first) = entries.iter().position(is_passing) else { return };
+    let others: Vec<Entry> = entries.extract_if(first + 1.., |entry| is_passing(entry)).collect();
+    let fault = &mut entries[first].fault;
+    fault.count += others.iter().map(|other| other.fault.count).sum::<u64>();
+    if !others.is_empty() {
+        fault.message += &format!(" (and now and then from {} more, perhaps from load)", others.len());
+    }
+}

@@ -1,0 +1,84 @@
+//! `--baseline` and `--against`: green on old faults, red on a new one that reads the same.
+
+use crate::support::shop::{BY_SEA, EMPTY_NOTE, NO_QUANTITY, errors};
+use crate::support::*;
+
+const NEW: [&str; 1] = ["500 when `body.delivery` is sea"];
+
+fn run(scratch: &Scratch, server: &Mock, seed: u32, more: &str) -> Ran {
+    scratch.restest(&format!("run api.json --url {} --seed {seed} --max-requests 2500 {more}", server.url))
+}
+
+#[test]
+fn a_baseline_knows_old_triggers_and_not_a_new_one() {
+    let scratch = shop::scratch();
+    run(&scratch, &shop::start(1, &[NO_QUANTITY, EMPTY_NOTE]), 1, "--out base").expect(1);
+    for seed in 2..5 {
+        let same = run(&scratch, &shop::start(500, &[NO_QUANTITY, EMPTY_NOTE]), seed, "--baseline base").expect(0);
+        assert_eq!(errors(&same, true).len(), 2);
+        let worse = run(&scratch, &shop::start(500, &[NO_QUANTITY, EMPTY_NOTE, BY_SEA]), seed, "--baseline base");
+        assert_eq!(errors(&worse.expect(1), false), NEW);
+    }
+}
+
+#[test]
+fn the_base_build_knows_old_triggers_and_not_a_new_one() {
+    let scratch = shop::scratch();
+    for seed in 2..5 {
+        let base = shop::start(9000, &[NO_QUANTITY, EMPTY_NOTE]);
+        let against = format!("--against {}", base.url);
+        let same = run(&scratch, &shop::start(1, &[NO_QUANTITY, EMPTY_NOTE]), seed, &against).expect(0);
+        assert!(same.out.contains("2 findings known from the base build"), "{}", same.out);
+        let worse = run(&scratch, &shop::start(1, &[NO_QUANTITY, EMPTY_NOTE, BY_SEA]), seed, &against).expect(1);
+        assert_eq!(errors(&worse, false), NEW);
+        assert!(worse.out.contains("don't show it on the base build"), "{}", worse.out);
+        assert!(
+            base.seen().iter().all(|seen| !seen.path().starts_with("/shops/") || seen.path().starts_with("/shops/9"))
+        );
+    }
+}
+
+#[test]
+fn an_error_that_cannot_be_tried_on_the_base_fails_the_run_and_says_so() {
+    let head = Mock::start(|seen| Reply::status(if seen.path() == "/1" { 500 } else { 200 }));
+    let base = Mock::start(|seen| Reply::status(if seen.path() == "/1" { 404 } else { 200 }));
+    let ran = reads(3).run(&head, 200, &format!("--against {}", base.url)).expect(1);
+    assert!(ran.out.contains("couldn't be tried on the base build"), "{}", ran.out);
+}
+
+#[test]
+fn a_base_that_is_not_there_or_is_the_api_itself_is_refused_before_testing() {
+    let (scratch, head, gone) = (reads(3), Mock::ok(), Mock::ok());
+    let address = gone.url.clone();
+    drop(gone);
+    scratch.run(&head, 50, &format!("--against {address}")).refused(&["--against", "can't be reached"]);
+    scratch.run(&head, 50, &format!("--against {}", head.url)).refused(&["is the API under test"]);
+    scratch.run(&head, 50, "--against localhost:1").refused(&["--against"]);
+    assert_eq!(head.seen(), []);
+}
+
+#[test]
+fn the_filters_bind_what_is_sent_to_the_base() {
+    let failing = || Mock::start(|seen| Reply::status(if seen.path() == "/2" { 500 } else { 200 }));
+    let base = failing();
+    reads(4).run(&failing(), 200, &format!("--exclude 'GET /0' -H 'X-Team: a' --against {}", base.url)).expect(0);
+    assert!(base.seen().iter().any(|seen| seen.path() == "/2"));
+    assert!(base.seen().iter().all(|seen| seen.path() != "/0" && seen.header("x-team") == Some("a")));
+}
+
+#[test]
+fn a_crash_that_did_not_repeat_is_a_warning_under_a_gate_and_hides_nothing() {
+    let failing = |times: std::ops::Range<u32>| {
+        let mut count = 0;
+        Mock::start(move |seen| {
+            count += u32::from(seen.path() == "/0");
+            Reply::status(if seen.path() == "/0" && times.contains(&count) { 500 } else { 200 })
+        })
+    };
+    let scratch = reads(3);
+    scratch.run(&Mock::ok(), 100, "--out clean").expect(0);
+    scratch.run(&failing(3..4), 300, "--out once").expect(1);
+    let gated = scratch.run(&failing(3..4), 300, "--baseline clean").expect(0);
+    assert_eq!(gated.report()["totals"]["warnings"], 1);
+    scratch.run(&failing(3..u32::MAX), 300, "--baseline once").expect(1);
+}
