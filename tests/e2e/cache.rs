@@ -16,7 +16,7 @@ fn past_findings_are_tried_first_on_new_things() {
     assert!(!scratch.read("cache").contains("s3cr3t-t0ken"));
     // With no change and no awkward value, only the cache can lead to a quantity that is so rare.
     scratch.write("plain.yaml", "version: 2\nstrategies: [{name: a, kind: nominal, share: 1, sources: [{source: observed}, {source: dictionaries}, {source: random}]}]");
-    scratch.write("one.yaml", "version: 1\nname: one\nkeyedBy: name\nvalues: {quantity: [1]}");
+    scratch.write("one.yaml", "version: 1\nname: one\nkeyedBy: operationAndParameter\nvalues: {'POST /shops/{shopId}/orders': {body.quantity: [1]}}");
     let plainly = "--plan plain.yaml --dictionary one.yaml";
     scratch.run(&shop::start(800, &[NO_QUANTITY]), 200, plainly).expect(0);
     let again = scratch.run(&shop::start(800, &[NO_QUANTITY]), 200, &format!("{plainly} --cache cache")).expect(1);
@@ -28,7 +28,10 @@ fn past_findings_are_tried_first_on_new_things() {
 fn a_request_that_worked_once_works_again_without_its_dictionary() {
     let code = json!({"type": "object", "required": ["pin"], "properties": {"pin": {"type": "integer"}}});
     let scratch = Scratch::with(json!({"/door": {"post": posting(code)}, "/": {"get": taking(json!([]))}}));
-    scratch.write("pin.yaml", "version: 1\nname: pin\nkeyedBy: name\nvalues: {pin: [4711093]}");
+    scratch.write(
+        "pin.yaml",
+        "version: 1\nname: pin\nkeyedBy: operationAndParameter\nvalues: {POST /door: {body.pin: [4711093]}}",
+    );
     let door = || {
         Mock::start(|seen| Reply::status(if seen.path() == "/" || seen.json()["pin"] == 4711093 { 200 } else { 400 }))
     };

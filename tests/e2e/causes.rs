@@ -100,8 +100,8 @@ fn explain_prints_commands_that_show_the_fault_on_an_empty_api() {
 
 #[test]
 fn an_automatic_budget_ends_when_nothing_new_comes() {
-    let ran =
-        shop::scratch().restest(&format!("run api.json --budget auto --url {}", shop::start(1, &[NO_QUANTITY]).url));
+    let server = shop::start(1, &[NO_QUANTITY]);
+    let ran = shop::scratch().restest(&format!("run api.json --budget auto --url {}", server.url));
     let report = ran.report();
     assert_eq!(errors(&ran, false), ["500 when `body.quantity` is zero"]);
     assert_eq!((&report["cutShort"], &report["search"]["findingsStillArriving"]), (&json!(false), &json!(false)));

@@ -15,7 +15,7 @@ fn pytest(scratch: &Scratch, variables: &[(&str, &str)]) -> Results {
         .args(["-q", "-rA", "-p", "no:cacheprovider", "restest-out/test_restest.py"])
         .envs(variables.iter().copied());
     let ran = scratch.finish(command.output().unwrap());
-    assert!(ran.code <= 1 && !ran.out.contains("setting up failed: "), "{}{}", ran.out, ran.err);
+    assert!(ran.code <= 1 && !ran.out.contains("Error: setting up failed"), "{}{}", ran.out, ran.err);
     let ids = |outcome: &str| -> BTreeSet<String> {
         let names = ran.out.lines().filter_map(|line| line.strip_prefix(outcome)?.split(' ').next());
         names.map(|name| name[name.len() - 12..].to_owned()).collect()

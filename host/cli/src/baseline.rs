@@ -9,11 +9,10 @@ use restest_model::finding_id;
 use restest_report::{Fault, KnownFrom, OperationSummary, Report};
 use serde::Deserialize;
 
-use crate::causes::{evidence, groups, lasting_id};
+use crate::causes::{evidence, groups, is_a_passing_crash, lasting_id};
 use crate::earlier::REPORT;
 use crate::exit::Refusal;
 use crate::files;
-use crate::gate::is_a_passing_crash;
 
 /// Fewer failures than this don't show that an operation only fails.
 const FAILURES_TO_BELIEVE: u64 = 3;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use restest_judge::Evidence;
+use restest_judge::{Evidence, is_a_server_error};
 use restest_model::{Harm, finding_id};
 use restest_plugin_api::{Intent, Quality};
 use restest_report::{Cause, Fault};
@@ -17,6 +17,11 @@ pub fn evidence(fault: &Fault) -> Evidence<'_> {
         needs: fault.needs.as_deref(),
         last: fault.steps.last().map(|last| &**last),
     }
+}
+
+/// Nothing can be shown of a 5xx that came once, here or on another build.
+pub fn is_a_passing_crash(fault: &Fault) -> bool {
+    is_a_server_error(&fault.kind) && fault.confirmed == Some(false)
 }
 
 /// The id that a finding gives its cause. It is the same in any run, whichever other findings that has.

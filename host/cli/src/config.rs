@@ -25,7 +25,6 @@ use crate::spelling::Budget;
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
 
 const LONGEST_AUTOMATIC_BUDGET: Duration = Duration::from_secs(600);
-pub const USUAL_OUT: &str = "restest-out";
 
 pub struct Output {
     pub folder: PathBuf,

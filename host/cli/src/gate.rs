@@ -1,24 +1,18 @@
 //! Which of a report's findings are known, and so don't fail the run.
 
 use restest_document::Api;
-use restest_judge::is_a_server_error;
 use restest_plugin_api::Severity;
 use restest_report::{Fault, KnownFrom, Report};
 
 use crate::acceptance::Acceptance;
 use crate::baseline::Baseline;
-use crate::causes::causes_of;
+use crate::causes::{causes_of, is_a_passing_crash};
 use crate::config::Config;
 use crate::exit::Refusal;
 
 pub struct Gate<'a> {
     config: &'a Config,
     pub baseline: Baseline,
-}
-
-/// Nothing can be shown of a 5xx that came once, here or on another build.
-pub fn is_a_passing_crash(fault: &Fault) -> bool {
-    is_a_server_error(&fault.kind) && fault.confirmed == Some(false)
 }
 
 impl<'a> Gate<'a> {

@@ -82,8 +82,8 @@ def at(reply: requests.Response, *path: str | int) -> Any:
 
 
 def has_type(value: Any, name: str) -> bool:
-    types = {"string": [str], "number": [int, float], "integer": [int], "boolean": [bool], "array": [list]}
-    return type(value) in types.get(name, [dict])
+    names = {str: "string", int: "integer number", float: "number", bool: "boolean", list: "array", dict: "object"}
+    return name in names.get(type(value), "").split()
 
 
 def fresh(alphabet: str, length: int) -> str:

@@ -10,8 +10,8 @@ use restest_report::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::steps::{fits, for_keeping, renumbered};
+use crate::causes::is_a_passing_crash;
 use crate::compile::inquiry;
-use crate::gate::is_a_passing_crash;
 
 pub const FORMAT: u32 = 1;
 const MOST_FINDINGS: usize = 24;

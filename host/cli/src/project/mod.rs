@@ -13,7 +13,6 @@ use restest_report::Setting;
 use restest_text::{Entry, Parsed, Problem};
 
 use crate::acceptance::Acceptance;
-use crate::config::USUAL_OUT;
 use crate::exit::Refusal;
 use crate::options::Cli;
 use crate::settings::Settings;
@@ -21,6 +20,7 @@ use members::{Translator, known_members, text_of};
 
 pub const FILE: &str = "restest.yaml";
 const VERSION: u64 = 1;
+const USUAL_OUT: &str = "restest-out";
 
 /// What a project file says that isn't an option of the command in hand. The default stands for no file.
 #[derive(Default)]

@@ -34,7 +34,9 @@ fn evasions(last: &Interaction) -> Vec<u16> {
     let names_nothing = last.case.parameters.is_empty() && last.case.body.is_none();
     // A mutant that was accepted last time may now be refused only as a duplicate.
     let may_collide = last.accepted() && last.case.change.is_some();
-    let applying = [(404, names_nothing), (405, true), (409, may_collide)];
+    // A stranger may rightly be told that there is nothing.
+    let is_the_user = last.case.credentials == Credentials::Given;
+    let applying = [(404, names_nothing && is_the_user), (405, true), (409, may_collide)];
     applying.into_iter().filter(|(_, applies)| *applies).map(|(status, _)| status).collect()
 }
 
@@ -63,6 +65,11 @@ impl<'a> Scenario<'a> {
         }
         let mut script = Script::of(fault);
         let mut expect = fault.expect.clone();
+        // A reply to stale credentials lacks a stack trace too.
+        let says_its_status = expect.iter().any(|one| matches!(one, Expectation::Status { .. }));
+        if !says_its_status && !matches!(last.status(), Some(401 | 403 | 404 | 405 | 429)) {
+            expect.insert(0, Expectation::Status { within: vec![(200, 400), (402, 402), (404, 428), (430, 599)] });
+        }
         for expectation in &mut expect {
             match expectation {
                 Expectation::Status { within } => *within = without(within, &evasions(last)),
