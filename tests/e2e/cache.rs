@@ -46,7 +46,8 @@ fn a_damaged_foreign_or_outdated_cache_costs_a_notice() {
     let scratch = shop::scratch();
     let run = || scratch.run(&shop::start(1, &[NO_QUANTITY]), 1500, "--cache cache").expect(1).out;
     assert!(!run().contains("note"));
-    let damages: [(fn(String) -> String, &str); 4] = [
+    type Damage = fn(String) -> String;
+    let damages: [(Damage, &str); 4] = [
         (|text| text[..text.len() / 2].into(), "is damaged"),
         (|_| "[]\0".into(), "is damaged"),
         (|text| text.replacen(r#""format":1"#, r#""format":99"#, 1), "another version"),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use restest_model::Inquiry;
-use restest_plugin_api::Interaction;
+use restest_plugin_api::{Case, Interaction};
 
 const MOST_REFUSALS_PER_OPERATION: usize = 12;
 const MOST_REFUSAL_BYTES: usize = 8 << 10;
@@ -15,6 +15,8 @@ pub struct HeadStart {
     pub recipes: Vec<Vec<Arc<Interaction>>>,
     pub refusals: Vec<Arc<Interaction>>,
     pub findings: Vec<Inquiry>,
+    /// Requests that showed a fault in some state that isn't known. They are sent about one thing after another.
+    pub lookalikes: Vec<Case>,
 }
 
 /// The refusals that taught something.

@@ -11,9 +11,9 @@ use restest_text::lines_of;
 
 use crate::record::Record;
 
-fn reported(fault: restest_judge::Fault, record: &Record) -> Fault {
+pub fn reported(fault: restest_judge::Fault, curl_options: &[String]) -> Fault {
     let curl = |steps: &[Arc<Interaction>]| {
-        steps.last().map(|last| restest_wire::curl(&last.request, &record.curl_options)).unwrap_or_default()
+        steps.last().map(|last| restest_wire::curl(&last.request, curl_options)).unwrap_or_default()
     };
     Fault {
         curl: curl(&fault.steps),
@@ -75,9 +75,9 @@ pub fn complete(report: &mut Report, judge: Judge, record: &Record, api: &Api) {
     report.seed.clone_from(&record.seed);
     report.started_at.clone_from(&record.started_at);
     let (findings, unconfirmed, unchecked) = judge.finish();
-    report.findings = findings.into_iter().map(|fault| reported(fault, record)).collect();
+    report.findings = findings.into_iter().map(|fault| reported(fault, &record.curl_options)).collect();
     report.findings.sort_by(Fault::in_report_order);
-    report.unconfirmed = unconfirmed.into_iter().map(|fault| reported(fault, record)).collect();
+    report.unconfirmed = unconfirmed.into_iter().map(|fault| reported(fault, &record.curl_options)).collect();
     report.unchecked = unchecked
         .into_iter()
         .map(|one| Unchecked { reason: one.reason, count: one.count, plugin: one.plugin })

@@ -4,19 +4,22 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use restest_campaign::{Campaign, HeadStart, Limits, Replayer};
+use restest_checks::CHECKS;
 use restest_document::{Api, Skipped};
 use restest_engine::{Credentials, Engine, Secrets};
 use restest_generate::{Generator, Identity, Setup};
 use restest_judge::{Judge, Level};
 use restest_model::Model;
 use restest_ownership::Ownership;
-use restest_plan::{Dictionary, Plan};
+use restest_plan::{Dictionary, Kind, Plan};
+use restest_plugin_api::Severity;
 use restest_wire::Base;
 
 use crate::config::Config;
 use crate::exit::Refusal;
 use crate::plugins::Plugins;
-use crate::process::Process;
+use crate::process::{Process, entropy};
 use crate::record::Record;
 
 pub struct Wiring<'a> {
@@ -122,6 +125,48 @@ impl<'a> Wiring<'a> {
         let allowed: Vec<usize> = self.model.allowed().collect();
         let (api, transport) = (self.model.api.clone(), self.config.transport.clone());
         Ok(Engine::new(api, base, &allowed, &self.credentials, self.secrets.clone(), transport, self.began)?)
+    }
+
+    /// It makes things with all that restest knows, and has made none yet.
+    pub fn replayer<'e>(&mut self, base: &Base, engine: &'e Engine) -> Result<Replayer<'e>, Refusal> {
+        let (generator, _) = self.generator(true)?;
+        Ok(self.replayer_with(generator, base, engine))
+    }
+
+    pub fn replayer_with<'e>(&self, generator: Generator, base: &Base, engine: &'e Engine) -> Replayer<'e> {
+        let (runtime, seed) = (self.process.handle.clone(), entropy().unwrap_or(!self.config.seed));
+        let mut replayer = Replayer::new(base.clone(), engine, runtime, generator, self.judge(), seed);
+        replayer.interval = self.config.interval;
+        replayer
+    }
+
+    pub fn campaign(&self, base: &Base, engine: &Arc<Engine>, head_start: HeadStart) -> Campaign<'_> {
+        let Self { config, process, .. } = *self;
+        let has_checks = self.plan.strategies.iter().any(|strategy| strategy.kind == Kind::Sequences);
+        let checks_off = config.settings.checks_off();
+        let is_on = |name: &str| has_checks && !checks_off.iter().any(|off| off == name);
+        let least_that_fails = if config.settings.fail_on_warnings { Severity::Warning } else { Severity::Error };
+        let limits = Limits {
+            budget: config.budget,
+            may_end_early: config.is_budget_automatic,
+            settles: config.compares().then_some(least_that_fails),
+            most_requests: config.most_requests,
+            most_in_flight: config.settings.most_in_flight.0 as usize,
+            interval: config.interval,
+            opening_lap: config.settings.opening_lap,
+        };
+        Campaign {
+            base: base.clone(),
+            plan: &self.plan,
+            checks: CHECKS.iter().copied().filter(|check| is_on(check.about().name)).collect(),
+            seed: config.seed,
+            limits,
+            head_start,
+            engine: engine.clone(),
+            runtime: process.handle.clone(),
+            interruptions: &process.signals.count,
+            out_of_time: &process.out_of_time,
+        }
     }
 
     /// Logs each user in, and tells the generator the names that their tokens give them.

@@ -10,6 +10,8 @@ use restest_ownership::{Consent, Ownership, SharedOwnership};
 use restest_plan::{Ask, Dictionary, Kind, Plan, Source, Strategy};
 use restest_plugin_api::{Case, Interaction, Location, Operator, Question, Random, ValueProvider};
 
+use restest_wire::place::Place;
+
 use crate::build::{Abandoned, Builder, Order};
 use crate::filler::Filler;
 use crate::foresee::foresee;
@@ -127,6 +129,21 @@ impl Generator {
         }
     }
 
+    /// Narrows the run to these operations and the writes to their things, with whatever makes what those need.
+    pub fn focus_on(&mut self, operations: &[usize]) {
+        let (api, all) = (&self.model.api, self.callable());
+        let subject = |operation: usize| self.model.operations[operation].chain.last();
+        let bears_on = |other: usize, one: usize| {
+            let changes_its_thing = subject(one).is_some() && subject(one) == subject(other);
+            let is_beside_it = api.operations[other].name.split_once(' ').map(|(_, path)| path)
+                == api.operations[one].name.split_once(' ').map(|(_, path)| path);
+            other == one || (!api.operations[other].is_safe() && (is_beside_it || changes_its_thing))
+        };
+        self.testable = all.clone();
+        self.testable.retain(|other| operations.iter().any(|one| bears_on(*other, *one)));
+        self.suppliers = suppliers(api, &self.model, &self.testable, &all);
+    }
+
     /// Every operation that the run may call.
     pub fn callable(&self) -> Vec<usize> {
         [&self.testable[..], &self.suppliers].concat()
@@ -215,6 +232,31 @@ impl Generator {
             return Ok(mutant);
         }
         self.ordinary(operation, &recipe, random)
+    }
+
+    /// A request from another run, about things that this one knows.
+    pub fn lookalike(&self, saved: &Case, random: &mut dyn Random) -> Option<Case> {
+        let (api, recipe) = (&self.model.api, &self.recipes[self.likeliest]);
+        let operation = api.position(&saved.operation)?;
+        let draft =
+            self.builder.build(Order { operation, recipe, extent: Extent::Generous, path: &[] }, random).ok()?;
+        let mut case = saved.clone();
+        (case.series, case.bindings) = (None, vec![]);
+        let changed = case.change.as_mut().map(|change| {
+            change.of = None;
+            change.place.clone()
+        });
+        for (name, origin) in draft.origins.iter().filter(|(name, _)| Some(*name) != changed.as_ref()) {
+            let was_seen = saved.origins.get(name).is_some_and(|origin| origin.interaction.is_some());
+            if (was_seen || saved.parameter(Location::Path, name).is_some())
+                && let Ok(place) = Place::parse(api, &api.operations[operation], name)
+                && let Some(value) = place.get(&draft).filter(|_| place.get(saved).is_some())
+            {
+                place.set(&mut case, value.clone());
+                case.origins.insert(name.clone(), origin.clone());
+            }
+        }
+        Some(case)
     }
 
     /// A request of a strategy, built with no API to talk to. A mutant's base is a request that was never sent.

@@ -3,7 +3,7 @@
 use restest_document::Api;
 use restest_model::messages::{is_bare_crash, masked, message_of};
 use restest_model::needs::{SUBJECT, is_in_the_request, is_met, predicate, trigger_words, words_for};
-use restest_model::telling::{frame_in, gist};
+use restest_model::telling::{frame_in, gist, without_formula};
 use restest_plugin_api::{Interaction, Need, Quality};
 use restest_text::{key, shortened};
 
@@ -60,7 +60,14 @@ fn wherever_it_is(need: &Need) -> Option<String> {
         Quality::Nul => Some(format!("any text {}", predicate(need))),
         Quality::Past32Bits | Quality::Past64Bits => Some(format!("a number {}", predicate(need))),
         Quality::Null if need.place.ends_with("[]") => Some("a list holds null".into()),
-        Quality::Malformed | Quality::Labelled | Quality::Caller => Some(words_for(need)),
+        Quality::Labelled => {
+            let parameters = need.example.as_ref().and_then(|label| label.as_str()?.split_once(';'));
+            Some(
+                parameters
+                    .map_or_else(|| words_for(need), |(_, all)| format!("`body` is labelled with {}", all.trim())),
+            )
+        }
+        Quality::Malformed | Quality::Caller => Some(words_for(need)),
         _ => None,
     }
 }
@@ -98,14 +105,16 @@ impl Evidence<'_> {
 
     fn of_a_crash(&self, last: &Interaction, status: u16) -> Lead {
         let message = message_of(last);
+        // A short word is often in the request by chance, and is then taken for an echo.
         let words = masked(gist(&message), &last.case);
+        let words = Vec::from_iter(words.split(' ').filter(|word| word.len() > 2)).join(" ");
         let needs = self.needs.unwrap_or_default();
         let trigger = trigger_words(needs);
         let is_bare = is_bare_crash(last);
         let title = match (is_bare, needs.is_empty()) {
             (true, false) => format!("{status} when {trigger}"),
             (_, true) if message.is_empty() => format!("{status} with no message"),
-            _ => format!("{status}: {message}"),
+            _ => format!("{status}: {}", without_formula(&message)),
         };
         let text = last.response.as_ref().map(|reply| reply.body.lossy_text()).unwrap_or_default();
         if let Some(frame) = frame_in(&text) {

@@ -6,11 +6,11 @@ use regex::Regex;
 use restest_text::words;
 
 /// Words that an apology doesn't use. A message with none of them could come from any fault.
-const TECHNICAL: &str = "already argument base64 buffer byte cannot cast character cidr column constraint conversion \
+const TECHNICAL: &str = "allowed already argument base64 buffer byte cannot cast character cidr column constraint conversion \
     convert deadlock decode decoding denied deserialize disallowed duplicate empty encode encoding exceed exceeded \
-    exist expected field format found foreign hash illegal incorrect index integer invalid json key length locked \
+    exist expected field find format found foreign hash illegal incorrect index integer invalid json key length locked \
     malformed mismatch missing multipart must null number only operand overflow parameter parse parsing path pattern \
-    permission property range refused required schema serialize short should such supported syntax table timed timeout \
+    permission property range refused required same schema serialize short should such supported syntax table timed timeout \
     token type undefined unique unmarshal unsupported utf valid value violate violation xml zone";
 
 /// What a language's runtime says of a whole class of slips, wherever in the code they are.
@@ -26,10 +26,11 @@ static RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether the same message may well come from several faults, so that it is no evidence by itself.
 pub fn is_vague(message: &str) -> bool {
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S*[/@]\S*").expect("a fixed pattern"));
+    // Addresses, and long echoes of the input.
+    static NOISE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S*[/@]\S*|\S{100,}").expect("a fixed pattern"));
     let is_technical = |word: &String| TECHNICAL.split_whitespace().any(|known| known == word);
-    let start = restest_text::shortened(message, 400);
-    RUNTIME.is_match(&start) || !words(&ADDRESS.replace_all(&start, " ")).iter().any(is_technical)
+    let start = |text: &str| restest_text::shortened(text, 400);
+    RUNTIME.is_match(&start(message)) || !words(&start(&NOISE.replace_all(message, " "))).iter().any(is_technical)
 }
 
 /// A message less the SQL statement in it, and less the page that it is wrapped in.
@@ -56,13 +57,18 @@ pub(crate) fn telling(message: &str) -> String {
     if rest.is_empty() { "a query failed".into() } else { rest }
 }
 
-/// What one fix would cure wherever it is said: a message less its opening formula and, if it says that some input
-/// couldn't be read, less the details of that input.
-pub fn gist(message: &str) -> &str {
+/// A message less the words that its API puts before every one.
+pub fn without_formula(message: &str) -> &str {
     static FORMULA: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)^(.{0,40}?internal server error: |\d+ errors? occurred: (\* )?|error: )*")
             .expect("a fixed pattern")
     });
+    &message[FORMULA.find(message).map_or(0, |formula| formula.end())..]
+}
+
+/// What one fix would cure wherever it is said: a message less its opening formula and, if it says that some input
+/// couldn't be read, less the details of that input.
+pub fn gist(message: &str) -> &str {
     static UNREADABLE: LazyLock<Regex> = LazyLock::new(|| {
         let forms = [
             r"(failed|unable) to (parse|decode|unmarshal|deserialize) [\w -]+",
@@ -74,7 +80,7 @@ pub fn gist(message: &str) -> &str {
         ];
         Regex::new(&format!("(?i)^({})", forms.join("|"))).expect("a fixed pattern")
     });
-    let rest = &message[FORMULA.find(message).map_or(0, |formula| formula.end())..];
+    let rest = without_formula(message);
     UNREADABLE.find(rest).map_or(rest, |clause| clause.as_str())
 }
 

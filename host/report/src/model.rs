@@ -287,7 +287,7 @@ pub enum KnownFrom {
 
 impl Fault {
     pub fn mark_known(&mut self, from: KnownFrom) {
-        (self.known, self.known_from) = (true, Some(from));
+        (self.known, self.known_from, self.remark) = (true, Some(from), None);
     }
 
     /// Less its steps, and what this run's gate made of it.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use restest_generate::{Lane, Stream};
 use restest_judge::to_read_once;
 use restest_plugin_api::{Event, Interaction, Purpose};
 
@@ -13,6 +14,7 @@ use crate::scheduler::Turn;
 
 const WORK_PER_BATCH: usize = 64;
 const MOST_SAVED: u64 = 400;
+const REQUESTS_PER_LOOKALIKE: u64 = 3;
 const KNOCK_SECONDS: f64 = 0.1;
 const BARREN_SECONDS: f64 = 3.0;
 /// Turns in a row that may send nothing before the loop looks at its replies again.
@@ -99,7 +101,7 @@ impl Loop<'_> {
         if self.saves_the_rest() || self.is_settling {
             return false;
         }
-        if !self.scheduler.is_in_lap() && self.start_recipe() {
+        if !self.scheduler.is_in_lap() && (self.start_recipe() || self.send_lookalike(now).is_some()) {
             return true;
         }
         match self.scheduler.next(self.generator, &self.flights, now) {
@@ -114,6 +116,16 @@ impl Loop<'_> {
             Turn::Wait => return false,
         }
         true
+    }
+
+    fn send_lookalike(&mut self, now: f64) -> Option<u64> {
+        let all = &self.campaign.head_start.lookalikes;
+        if all.is_empty() || !self.sent.is_multiple_of(REQUESTS_PER_LOOKALIKE) {
+            return None;
+        }
+        let saved = &all[(self.sent / REQUESTS_PER_LOOKALIKE) as usize % all.len()];
+        let case = self.generator.lookalike(saved, &mut Stream::new(self.campaign.seed, Lane::Probe, self.sent))?;
+        self.send(Step::new(case, Purpose::Test), now).ok()
     }
 
     pub fn begin_phase(&mut self, name: &str) {

@@ -9,9 +9,9 @@ use restest_plugin_api::Interaction;
 use restest_report::Fault;
 use serde::{Deserialize, Serialize};
 
-use super::steps::{fits, for_keeping, renumbered};
 use crate::causes::is_a_passing_crash;
 use crate::compile::inquiry;
+use crate::kept_steps::{fits, for_keeping, renumbered};
 
 pub const FORMAT: u32 = 1;
 const MOST_FINDINGS: usize = 24;

@@ -1,7 +1,6 @@
 //! `--cache`: what runs learned, in a file for each operation, so that a damaged file costs only that operation's part.
 
 mod entry;
-mod steps;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

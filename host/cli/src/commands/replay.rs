@@ -14,7 +14,7 @@ use crate::console;
 use crate::earlier::{Folder, RECORD, REPORT, STORE};
 use crate::exit::{Exit, Refusal};
 use crate::options::{Generation, Replay, RunOptions};
-use crate::process::{Process, entropy};
+use crate::process::Process;
 use crate::project::Project;
 use crate::record::Record;
 use crate::wiring::Wiring;
@@ -56,9 +56,8 @@ pub fn replay(given: Replay, project: &Project, process: &Process) -> Result<Exi
     }
     let base = config.address.as_ref().map_or_else(|| record.base(), |address| address.over(record.base()));
     let engine = wiring.engine(&base)?;
-    let (mut generator, _) = wiring.generator(true)?;
-    wiring.log_in(&engine, &mut generator)?;
-    let mut replayer = Replayer::new(base, &engine, process.handle.clone(), generator, wiring.judge(), entropy()?);
+    let mut replayer = wiring.replayer(&base, &engine)?;
+    wiring.log_in(&engine, &mut replayer.generator)?;
     if let Some(store) = store.filter(|_| given.all) {
         return everything(&wiring, &store, &record, replayer, &findings);
     }

@@ -1,13 +1,12 @@
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use restest_campaign::{Campaign, HeadStart, Limits, Summary};
-use restest_checks::CHECKS;
+use restest_campaign::Summary;
 use restest_document::Skipped;
-use restest_engine::Engine;
 use restest_generate::Generator;
 use restest_plan::Kind;
-use restest_plugin_api::{Listener, Severity};
+use restest_plugin_api::Listener;
 use restest_report::{CheckSummary, Cleanup, Report, ShardSummary, Tally, plural};
 use restest_wire::Base;
 
@@ -17,12 +16,14 @@ use crate::compile::complete;
 use crate::config::Config;
 use crate::document::Document;
 use crate::exit::{Exit, Refusal};
+use crate::kept_steps::Learned;
 use crate::live::Live;
 use crate::options::RunOptions;
 use crate::process::Process;
 use crate::project::Project;
 use crate::publish::Publisher;
 use crate::record::Record;
+use crate::second_look;
 use crate::verdict::explain;
 use crate::wiring::Wiring;
 use crate::{address, console};
@@ -49,7 +50,7 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
     let mut publisher = Publisher::new(config, true)?;
     let preparing = Instant::now();
     let mut base_copy = BaseCopy::of(&wiring, &base)?;
-    let base_build = base_copy.as_mut().map(BaseCopy::connect).transpose()?;
+    let mut base_build = base_copy.as_mut().map(BaseCopy::connect).transpose()?;
     let cache = config.cache.as_deref().map(|folder| Cache::new(folder, wiring.model.clone()));
     let (head_start, cache_notices) = cache.as_ref().map(|cache| cache.load(&generator.testable)).unwrap_or_default();
     wiring.began += preparing.elapsed();
@@ -73,7 +74,7 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
         let mut listeners: Vec<&mut (dyn Listener + Send)> = vec![&mut tally, &mut live];
         listeners.extend(publisher.store.as_mut().map(|store| store as &mut (dyn Listener + Send)));
         listeners.extend(publisher.har.as_mut().map(|har| har as &mut (dyn Listener + Send)));
-        let campaign = campaign(&wiring, &base, &engine, head_start);
+        let campaign = wiring.campaign(&base, &engine, head_start);
         summary = Some(campaign.run(&mut generator, wiring.plugins.listeners(), &mut judge, &mut listeners));
     }
     if let Some(summary) = summary.as_ref().filter(|_| config.is_budget_automatic) {
@@ -104,30 +105,20 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
     report.notices.extend(unsaved);
 
     publisher.gate.apply(&mut report, Some(api));
-    if let Some(mut base_build) = base_build {
-        base_build.learn_from(recipes.into_iter().flatten().chain(teachings));
-        exit = exit.max(base_build.compare(&mut report));
+    process.out_of_time.store(false, Ordering::Relaxed);
+    let learned = Learned { recipes, refusals: teachings };
+    if let Some(base_build) = &mut base_build {
+        base_build.try_steps(&mut report, &learned);
     }
+    if config.compares() && config.most_requests.is_none() && exit == Exit::Clean {
+        let replayer = wiring.replayer_with(generator, &base, &engine);
+        second_look::at_new_crashes(&mut report, replayer, &wiring);
+    }
+    if let Some(base_build) = base_build {
+        exit = exit.max(base_build.finish(&mut report, &learned));
+    }
+    exit = exit.max(process.signals.exit());
     Ok(publisher.publish(&mut report, Some(&record), exit))
-}
-
-fn campaign<'a>(wiring: &'a Wiring<'_>, base: &Base, engine: &Arc<Engine>, head_start: HeadStart) -> Campaign<'a> {
-    let Wiring { config, process, .. } = *wiring;
-    let has_checks = wiring.plan.strategies.iter().any(|strategy| strategy.kind == Kind::Sequences);
-    let checks_off = config.settings.checks_off();
-    let is_on = |name: &str| has_checks && !checks_off.iter().any(|off| off == name);
-    Campaign {
-        base: base.clone(),
-        plan: &wiring.plan,
-        checks: CHECKS.iter().copied().filter(|check| is_on(check.about().name)).collect(),
-        seed: config.seed,
-        limits: limits(config),
-        head_start,
-        engine: engine.clone(),
-        runtime: process.handle.clone(),
-        interruptions: &process.signals.count,
-        out_of_time: &process.out_of_time,
-    }
 }
 
 fn record(wiring: &Wiring<'_>, document: &Document, generator: &Generator, base: &Base) -> Record {
@@ -182,19 +173,6 @@ fn tally(wiring: &Wiring<'_>, dictionaries: &[String]) -> Tally {
     let plugins = wiring.plugins.providing("source").map(|plugin| format!("plugin:{}", plugin.manifest.name));
     let sources: Vec<String> = dictionaries.iter().map(|name| format!("dictionary:{name}")).chain(plugins).collect();
     Tally::new(wiring.model.api.clone(), wiring.config.budget.as_secs_f64(), &strategies, &sources)
-}
-
-fn limits(config: &Config) -> Limits {
-    let least_that_fails = if config.settings.fail_on_warnings { Severity::Warning } else { Severity::Error };
-    Limits {
-        budget: config.budget,
-        may_end_early: config.is_budget_automatic,
-        settles: config.compares().then_some(least_that_fails),
-        most_requests: config.most_requests,
-        most_in_flight: config.settings.most_in_flight.0 as usize,
-        interval: config.interval,
-        opening_lap: config.settings.opening_lap,
-    }
 }
 
 /// A report of the counts, and of what the run was given.

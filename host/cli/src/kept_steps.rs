@@ -1,7 +1,8 @@
-//! Steps as the cache keeps them: with where each value came from, and without the replies that held the old ids.
+//! Steps for another run to follow: with where each value came from, and without the replies that held the old ids.
 
 use std::sync::Arc;
 
+use restest_campaign::HeadStart;
 use restest_checks::again::with_bindings;
 use restest_document::Api;
 use restest_model::Model;
@@ -68,4 +69,17 @@ pub fn renumbered(steps: &[Arc<Interaction>]) -> Vec<Arc<Interaction>> {
         Arc::new(step)
     };
     steps.iter().map(renumber).collect()
+}
+
+/// What a run found out about making its operations work.
+pub struct Learned {
+    pub recipes: Vec<Vec<Arc<Interaction>>>,
+    pub refusals: Vec<Arc<Interaction>>,
+}
+
+impl Learned {
+    pub fn head_start(&self, model: &Model) -> HeadStart {
+        let recipes = self.recipes.iter().map(|steps| renumbered(&for_keeping(model, steps, false))).collect();
+        HeadStart { recipes, refusals: self.refusals.clone(), ..HeadStart::default() }
+    }
 }
