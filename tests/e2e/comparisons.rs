@@ -82,3 +82,51 @@ fn a_crash_that_did_not_repeat_is_a_warning_under_a_gate_and_hides_nothing() {
     assert_eq!(gated.report()["totals"]["warnings"], 1);
     scratch.run(&failing(3..u32::MAX), 300, "--baseline once").expect(1);
 }
+
+#[test]
+fn a_crash_that_leans_on_a_state_is_looked_for_on_the_base() {
+    // No one creation brings it about, so no steps that stand alone are found.
+    let start = |crashes: bool| {
+        let mut made = 0;
+        Mock::start(move |seen| match (seen.method.as_str(), seen.path().strip_prefix("/rows/")) {
+            ("POST", None) => {
+                made += 1;
+                Reply::json(201, json!({"id": made}))
+            }
+            (_, Some(id)) => match id.parse::<u32>() {
+                Ok(id) if crashes && id > 0 && id + 30 < made => {
+                    Reply::json(500, json!({"message": "index too short"}))
+                }
+                Ok(id) if id > 0 && id <= made => Reply::json(200, json!({"id": id})),
+                _ => Reply::status(404),
+            },
+            _ => Reply::status(405),
+        })
+    };
+    let row = taking(json!([required("path", "id", json!({"type": "integer"}))]));
+    let scratch = Scratch::with(json!({"/rows": {"post": taking(json!([]))}, "/rows/{id}": {"get": row}}));
+    let (alike, sound) = (start(true), start(false));
+    let same = run(&scratch, &start(true), 1, &format!("--against {}", alike.url)).expect(0);
+    assert!(same.out.contains("Looking there for 1 finding"), "{}", same.out);
+    run(&scratch, &start(true), 1, &format!("--against {}", sound.url)).expect(1);
+}
+
+#[test]
+fn a_crash_that_is_gone_once_the_api_is_idle_does_not_fail_a_gate() {
+    let scratch = reads(3);
+    scratch.run(&Mock::ok(), 100, "--out clean").expect(0);
+    // A finding is confirmed on a connection of its own, and the trouble lasts for some requests after that.
+    let gated = |lasting: u32| {
+        let (mut first_connection, mut since) = (None, 0);
+        let server = Mock::start(move |seen| {
+            since += u32::from(since > 0 || seen.connection != *first_connection.get_or_insert(seen.connection));
+            let is_failing = seen.path() == "/0" && since < lasting;
+            if is_failing { Reply::json(500, json!({"message": "the database is locked"})) } else { Reply::status(200) }
+        });
+        let one_at_a_time = "--set engine.maxConcurrency=1";
+        scratch.restest(&format!("run api.json --url {} --budget 3s --baseline clean {one_at_a_time}", server.url))
+    };
+    let passing = gated(30).expect(0);
+    assert!(passing.out.contains("once the API was idle"), "{}", passing.out);
+    gated(u32::MAX).expect(1);
+}

@@ -45,7 +45,11 @@ fn hurl(scratch: &Scratch, variables: &[(&str, &str)]) -> Results {
 #[test]
 fn exported_tests_fail_on_the_faulty_demo_and_pass_on_its_twin() {
     let scratch = Scratch::new();
-    let ran = scratch.restest("demo --seed 1 --budget 120s --max-requests 30000 --report pytest,hurl").expect(0);
+    // The twin also fixes a fault that only a plugin finds, by refusing dates in the wrong order.
+    let dates = "{POST /reservations: {body.startDate: [2001-01-01], body.endDate: [2099-01-01]}}";
+    scratch.write("dates.yaml", format!("version: 1\nname: dates\nkeyedBy: operationAndParameter\nvalues: {dates}"));
+    let more = "--dictionary dates.yaml --report pytest,hurl";
+    let ran = scratch.restest(&format!("demo --seed 1 {} {more}", crate::demo::ENOUGH)).expect(0);
     let report = ran.report();
     let used = list(&report["findings"]).iter().flat_map(|fault| list(&fault["steps"]));
     let used = used.filter_map(|step| Some((step["request"]["credentials"][0]["variable"].as_str()?, &step["user"])));

@@ -179,10 +179,9 @@ fn one_bug_worded_a_thousand_ways_is_one_finding_and_two_bugs_are_two() {
     });
     let ran = scratch.run(&mock, 2000, "").expect(1);
     assert_eq!(ran.findings(), ["server-error POST /x"; 2], "{}", ran.out);
-    assert_eq!(
-        list(&ran.report()["findings"]).iter().map(|finding| finding["count"].as_u64().unwrap()).sum::<u64>(),
-        2000
-    );
+    // The search for a trigger crashes on purpose, and isn't counted.
+    let count: u64 = list(&ran.report()["findings"]).iter().map(|finding| finding["count"].as_u64().unwrap()).sum();
+    assert!((1900..=2000).contains(&count), "{count}");
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn duplicates_rows_referrers_and_earlier_actions_are_made_again() {
         "POST /authors",
         "PUT /authors/{authorId}",
     ];
-    assert_eq!(ran.findings(), operations.map(|operation| format!("server-error {operation}")));
+    assert_eq!(ran.findings(), operations.map(|operation| format!("server-error {operation}")), "{}", ran.out);
     assert!(list(&ran.report()["findings"]).iter().all(|finding| finding["standsAlone"] == true), "{}", ran.out);
     for (is_faulty, code, verdict) in [(true, 1, "5 still there"), (false, 0, "5 fixed")] {
         let empty = Library::start(is_faulty, 0);

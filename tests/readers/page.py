@@ -27,7 +27,7 @@ with sync_playwright() as playwright:
     for wanted in sys.argv[2:]:
         assert wanted in page.locator("main").text_content(), wanted
 
-    expect(page.locator(".cause h3").first).to_have_text(report["causes"][0]["title"])
+    expect(page.locator(".cause").first).to_have_id(f"c-{report['causes'][0]['id']}")
     expect(page.locator(".cause")).to_have_count(len(report["causes"]))
     shown = page.locator(".finding:not([hidden])")
     page.get_by_role("searchbox").fill(first["id"])

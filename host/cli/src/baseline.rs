@@ -8,6 +8,7 @@ use restest_judge::{is_a_server_error, may_be_the_same, wording_of};
 use restest_model::finding_id;
 use restest_report::{Fault, KnownFrom, OperationSummary, Report};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::causes::{evidence, groups, is_a_passing_crash, lasting_id};
 use crate::earlier::REPORT;
@@ -22,7 +23,7 @@ pub struct Baseline {
     findings: Vec<Fault>,
     /// The lasting id of each one's cause.
     causes: HashSet<String>,
-    /// The operations that had a 2xx.
+    /// The operations that had a 2xx, and not only now and then among crashes.
     worked: HashSet<String>,
     files: Vec<PathBuf>,
 }
@@ -36,6 +37,15 @@ fn only_fails(operation: &OperationSummary) -> bool {
         operation.blocker.as_ref().is_some_and(|blocker| blocker.status.is_none_or(|status| status >= 500));
     let failures = crashed + operation.requests - answered;
     is_blocked_by_failing && (failures >= FAILURES_TO_BELIEVE || failures == operation.requests)
+}
+
+/// An API that refuses with a 500 gives a short run nothing else, where only a lucky request is accepted.
+fn works_readily(operation: &Value) -> bool {
+    let count = |class: char| -> u64 {
+        let replies = operation["replies"].as_object().into_iter().flatten();
+        replies.filter(|(status, _)| status.starts_with(class)).filter_map(|(_, count)| count.as_u64()).sum()
+    };
+    operation["firstSuccessSeconds"].is_number() && count('2') * 2 >= count('5')
 }
 
 impl Baseline {
@@ -53,7 +63,7 @@ impl Baseline {
                 baseline.findings.push(fault);
             }
             let operations = file.value["operations"].as_array().into_iter().flatten();
-            let reached = operations.filter(|operation| operation["firstSuccessSeconds"].is_number());
+            let reached = operations.filter(|operation| works_readily(operation));
             baseline.worked.extend(reached.filter_map(|operation| operation["operation"].as_str().map(String::from)));
             baseline.files.extend(path.canonicalize());
         }
@@ -90,9 +100,9 @@ impl Baseline {
         let is_crash =
             |fault: &Fault| fault.steps.last().is_some_and(|last| last.status().is_none_or(|status| status >= 500));
         for fault in &mut report.findings {
-            if fault.known && is_crash(fault) && broken.contains(fault.operation.as_str()) {
+            if is_crash(fault) && broken.contains(fault.operation.as_str()) {
                 (fault.known, fault.known_from) = (false, None);
-                fault.message = format!("worked in the baseline, and now only fails: {}", fault.message);
+                fault.remark = Some("its operation worked in the baseline, and now only fails".into());
             }
         }
     }

@@ -129,18 +129,22 @@ impl Generator {
         }
     }
 
-    /// Narrows the run to these operations and the writes to their things, with whatever makes what those need.
+    /// Narrows the run to these operations and the writes that bear on them, with whatever makes what those need.
     pub fn focus_on(&mut self, operations: &[usize]) {
         let (api, all) = (&self.model.api, self.callable());
-        let subject = |operation: usize| self.model.operations[operation].chain.last();
+        let chain = |operation: usize| &self.model.operations[operation].chain;
+        let area = |operation: usize| api.operations[operation].name.split('/').nth(1);
         let bears_on = |other: usize, one: usize| {
-            let changes_its_thing = subject(one).is_some() && subject(one) == subject(other);
-            let is_beside_it = api.operations[other].name.split_once(' ').map(|(_, path)| path)
-                == api.operations[one].name.split_once(' ').map(|(_, path)| path);
-            other == one || (!api.operations[other].is_safe() && (is_beside_it || changes_its_thing))
+            let changes_its_thing = !chain(one).is_empty() && chain(one).last() == chain(other).last();
+            // Where the names of its gaps say nothing, what is made nearby may be what they take.
+            let lacks_a_maker = chain(one).last().is_none_or(|kind| self.model.makers(*kind).is_empty());
+            let makes_things = self.role(other) == Role::Create || !self.model.operations[other].makes.is_empty();
+            let may_supply = lacks_a_maker && makes_things && area(one) == area(other);
+            other == one || (!api.operations[other].is_safe() && (changes_its_thing || may_supply))
         };
-        self.testable = all.clone();
-        self.testable.retain(|other| operations.iter().any(|one| bears_on(*other, *one)));
+        let focus: Vec<usize> =
+            all.iter().copied().filter(|other| operations.iter().any(|one| bears_on(*other, *one))).collect();
+        self.testable = focus;
         self.suppliers = suppliers(api, &self.model, &self.testable, &all);
     }
 
@@ -236,10 +240,15 @@ impl Generator {
 
     /// A request from another run, about things that this one knows.
     pub fn lookalike(&self, saved: &Case, random: &mut dyn Random) -> Option<Case> {
+        const DRAFTS: usize = 6;
         let (api, recipe) = (&self.model.api, &self.recipes[self.likeliest]);
         let operation = api.position(&saved.operation)?;
-        let draft =
-            self.builder.build(Order { operation, recipe, extent: Extent::Generous, path: &[] }, random).ok()?;
+        let order = || Order { operation, recipe, extent: Extent::Generous, path: &[] };
+        let seen_values = |draft: &Case| {
+            let was_seen = |name: &String| saved.origins.get(name).is_some_and(|origin| origin.interaction.is_some());
+            draft.origins.iter().filter(|(name, origin)| origin.interaction.is_some() && was_seen(name)).count()
+        };
+        let draft = (0..DRAFTS).filter_map(|_| self.builder.build(order(), random).ok()).max_by_key(seen_values)?;
         let mut case = saved.clone();
         (case.series, case.bindings) = (None, vec![]);
         let changed = case.change.as_mut().map(|change| {
@@ -247,8 +256,11 @@ impl Generator {
             change.place.clone()
         });
         for (name, origin) in draft.origins.iter().filter(|(name, _)| Some(*name) != changed.as_ref()) {
-            let was_seen = saved.origins.get(name).is_some_and(|origin| origin.interaction.is_some());
-            if (was_seen || saved.parameter(Location::Path, name).is_some())
+            let names_a_thing = saved.origins.get(name).is_some_and(|origin| {
+                let is_a_new_name = &*origin.source == "random" && saved.parameter(Location::Path, name).is_some();
+                origin.interaction.is_some() || is_a_new_name
+            });
+            if names_a_thing
                 && let Ok(place) = Place::parse(api, &api.operations[operation], name)
                 && let Some(value) = place.get(&draft).filter(|_| place.get(saved).is_some())
             {

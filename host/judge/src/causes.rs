@@ -1,7 +1,7 @@
 //! Which findings one fix would cure. Joining what is separate hides a bug, so they join only on evidence.
 
 use restest_document::Api;
-use restest_model::messages::{is_bare_crash, masked, message_of};
+use restest_model::messages::{common_words, is_bare_crash, masked, message_of};
 use restest_model::needs::{SUBJECT, is_in_the_request, is_met, predicate, trigger_words, words_for};
 use restest_model::telling::{frame_in, gist, without_formula};
 use restest_plugin_api::{Interaction, Need, Quality};
@@ -80,6 +80,10 @@ impl Evidence<'_> {
         let is = |kind: &restest_model::FaultKind| self.kind == kind.name;
         match &last.case.change {
             _ if is_a_server_error(self.kind) => self.of_a_crash(last, status),
+            // The decoder lets it through, before any one member's code.
+            Some(change) if is(&INVALID_ACCEPTED) && change.place.ends_with("[]") && change.description == "null" => {
+                Lead::new("null in a list".into(), self.message).shared_as("null is accepted in a list".into())
+            }
             Some(change) if is(&INVALID_ACCEPTED) || is(&VALID_REFUSED) => {
                 let name = name_of(&change.place);
                 let broken = self.signature.strip_prefix(&change.place).unwrap_or(self.signature);
@@ -105,9 +109,7 @@ impl Evidence<'_> {
 
     fn of_a_crash(&self, last: &Interaction, status: u16) -> Lead {
         let message = message_of(last);
-        // A short word is often in the request by chance, and is then taken for an echo.
-        let words = masked(gist(&message), &last.case);
-        let words = Vec::from_iter(words.split(' ').filter(|word| word.len() > 2)).join(" ");
+        let words = common_words(gist(&message), &last.case).join(" ");
         let needs = self.needs.unwrap_or_default();
         let trigger = trigger_words(needs);
         let is_bare = is_bare_crash(last);

@@ -1,10 +1,11 @@
 //! What becomes of the ledger's entries when the run ends.
 
-use restest_model::needs::suspected;
+use restest_model::needs::{is_in_the_request, is_met, suspected};
 use restest_model::{Model, finding_id};
+use restest_plugin_api::{Need, Quality};
 
 use crate::entry::Entry;
-use crate::fault::{Fault, signature};
+use crate::fault::{Fault, signature, wording_of};
 use crate::kinds::OTHER_SERVER_ERROR;
 use crate::ledger::Ledger;
 
@@ -12,6 +13,7 @@ use crate::ledger::Ledger;
 pub fn close(mut ledger: Ledger, model: &Model) -> (Vec<Fault>, Vec<Fault>) {
     let mut unconfirmed = name_open_crashes(&mut ledger, model);
     let mut entries: Vec<Entry> = ledger.entries.into_values().collect();
+    join_unexplained_crashes(&mut entries, model);
     doubt_stalls(&mut entries);
     join_passing_outages(&mut entries);
     let mut reported = vec![];
@@ -59,6 +61,35 @@ fn name_open_crashes(ledger: &mut Ledger, model: &Model) -> Vec<Fault> {
         }
     }
     suspicions
+}
+
+/// Whether two bare crashes at one operation are one, of which `better` is the better account.
+fn is_the_same_crash(better: &Fault, other: &Fault, model: &Model) -> bool {
+    let (Some(needs), Some(its_needs)) = (&better.needs, &other.needs) else { return false };
+    let is_alike = (&better.kind, &better.operation) == (&other.kind, &other.operation)
+        && wording_of(&better.cause) == wording_of(&other.cause);
+    let is_of_a_state = |needs: &[Need]| {
+        needs.iter().any(|need| !is_in_the_request(std::slice::from_ref(need)) || need.quality == Quality::Repeated)
+    };
+    let has_its_trigger = || {
+        let example = model.api.operation(&better.operation).zip(better.steps.last());
+        example.is_some_and(|(operation, last)| its_needs.iter().all(|need| is_met(need, operation, &last.case)))
+    };
+    // No trigger was found in its request, so it needs a state, and the search for that can fail by chance.
+    let is_unexplained = its_needs.is_empty() && is_of_a_state(needs);
+    // A trigger that was only guessed says nothing new, if a crash that was confirmed has it too.
+    let is_only_a_guess = other.confirmed.is_none() && needs.is_empty() && better.confirmed == Some(true);
+    is_alike && better.id != other.id && (is_unexplained || (is_only_a_guess && has_its_trigger()))
+}
+
+fn join_unexplained_crashes(entries: &mut Vec<Entry>, model: &Model) {
+    for position in (0..entries.len()).rev() {
+        let is_better = |better: &Entry| is_the_same_crash(&better.fault, &entries[position].fault, model);
+        if let Some(better) = entries.iter().position(is_better) {
+            let other = entries.remove(position);
+            entries[better - usize::from(better > position)].absorb(other);
+        }
+    }
 }
 
 /// Operations that had worked and then hung together were waiting on one thing, and most are only its victims.

@@ -11,8 +11,6 @@ use crate::background::{Background, Picked};
 use crate::history::History;
 
 const MOST_STORED: usize = 100_000;
-/// Longer text is made up anew each time.
-const LONGEST_STORED: usize = 64;
 
 pub struct Past {
     pub model: Arc<Model>,
@@ -44,7 +42,7 @@ impl Past {
     }
 
     fn key(&self, operation: usize, name: &str, value: &Value) -> Option<u64> {
-        let text = value.as_str().filter(|text| text.len() <= LONGEST_STORED)?.trim();
+        let text = value.as_str()?.trim();
         let noun = self.model.operations[operation].nouns.first();
         Some(foldhash::quality::FixedState::default().hash_one((noun, name, text)))
     }

@@ -107,6 +107,29 @@ pub fn stable_words(message: &str, echoed: &HashSet<String>) -> Vec<String> {
     words.filter(is_stable).take(MOST_WORDS).collect()
 }
 
+/// A message's words, to compare with those of a reply to quite another request. A word such as "entity" stays, though
+/// the request had it inside `entity_7`.
+pub fn common_words(message: &str, case: &Case) -> Vec<String> {
+    fn gather<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
+        match value {
+            Value::String(text) => texts.push(text),
+            Value::Array(items) => items.iter().take(20).for_each(|item| gather(item, texts)),
+            Value::Object(members) => members.values().for_each(|member| gather(member, texts)),
+            _ => {}
+        }
+    }
+    let mut sent = vec![];
+    for value in case.parameters.iter().map(|p| &p.value).chain(case.body.as_ref().map(|body| &body.value)) {
+        gather(value, &mut sent);
+    }
+    let (names, phrases): (Vec<&str>, _) = sent.into_iter().partition(|text| text.chars().all(char::is_alphanumeric));
+    let phrases = phrases.into_iter().filter(|phrase| letter_runs(phrase).next().is_some() && phrase.len() > 3);
+    let message = phrases.fold(message.to_owned(), |message, phrase| message.replace(phrase, " "));
+    let echoed = names.into_iter().flat_map(letter_runs).map(str::to_ascii_lowercase).collect();
+    // A short word is often in a request by chance, so it would be there in one message and not in the next.
+    stable_words(&message, &echoed).into_iter().filter(|word| word.len() > 2).collect()
+}
+
 /// The cause that a message has when nothing more is known.
 pub fn masked(message: &str, case: &Case) -> String {
     stable_words(message, &echoes(case)).join(" ")

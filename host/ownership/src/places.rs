@@ -202,7 +202,10 @@ impl Ownership {
 
     fn objection_to_stand_in_key(&self, operation: usize, case: &Case, spot: &Spot<'_>) -> Option<Objection> {
         let record = &self.records[operation];
-        if record.is_proven || !spot.value.is_string() || !self.facts(operation).stand_in_keys.contains(&spot.place) {
+        // A number isn't taken for a key, however it is spelt.
+        let is_respelt = case.change.as_ref().is_some_and(|change| change.harmless && change.place == spot.place);
+        let is_text = spot.value.as_str().is_some_and(|text| !is_respelt || text.parse::<f64>().is_err());
+        if record.is_proven || !is_text || !self.facts(operation).stand_in_keys.contains(&spot.place) {
             return None;
         }
         let needs_real_text = record.refusals >= TRIES_WITH_FRESH_TEXT || is_users(case, spot);

@@ -1,5 +1,7 @@
 //! Names what a bare crash needs of the API's state, by the setup that shows it on new things.
 
+use std::sync::Arc;
+
 use restest_model::needs::{SUBJECT, marks_of};
 use restest_model::{Inquiry, Model};
 use restest_plugin_api::{Interaction, Location, Need, Quality};
@@ -52,8 +54,15 @@ pub fn needs_of(model: &Model, inquiry: &Inquiry, crash: &Interaction, setup: Se
                 let is_a_step = |write: &Interaction| earlier.iter().any(|step| step.id == write.id);
                 let others = inquiry.background.iter().filter(|write| !is_a_step(write));
                 needs.extend(others.map(|write| called(&write.case.operation)));
-                needs.dedup();
             }
+            // It gets the name that it would have if `Setup::Dependants` had been the one to show it.
+            for need in needs.iter_mut().filter(|need| need.quality == Quality::Called) {
+                let is_its = |write: &&Arc<Interaction>| need.operation.as_deref() == Some(&write.case.operation);
+                if inquiry.background.iter().filter(is_its).all(|write| write.status() == Some(201)) {
+                    *need = Need::new(SUBJECT, Quality::Referred, None);
+                }
+            }
+            needs.dedup();
             needs
         }
         _ => vec![],

@@ -10,7 +10,7 @@ use restest_campaign::Replayer;
 use restest_document::Api;
 use restest_engine::Engine;
 use restest_judge::may_be_the_same;
-use restest_plugin_api::{Event, Listener};
+use restest_plugin_api::{Event, Interaction, Listener};
 use restest_report::{Fault, plural};
 
 use crate::causes::{evidence, is_a_passing_crash, lasting_id};
@@ -62,7 +62,10 @@ pub fn search(
     let seconds = (budget_seconds / 2.0).clamp(LEAST_SECONDS, MOST_SECONDS);
     console::line(&format!("Looking there for {} for up to {seconds:.0} s", plural(wanted.len(), "finding")));
     let generator = &mut replayer.generator;
-    generator.focus_on(&Vec::from_iter(wanted.iter().filter_map(|fault| api.position(&fault.operation))));
+    let is_wanted = |step: &Arc<Interaction>| wanted.iter().any(|fault| fault.operation == *step.case.operation);
+    let recipes = learned.recipes.iter().filter(|steps| steps.last().is_some_and(is_wanted));
+    let steps = wanted.iter().map(|fault| &fault.steps).chain(recipes).flatten();
+    generator.focus_on(&Vec::from_iter(steps.filter_map(|step| api.position(&step.case.operation))));
     if generator.testable.is_empty() {
         return vec![];
     }
