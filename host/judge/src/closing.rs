@@ -8,12 +8,13 @@ use crate::entry::Entry;
 use crate::fault::{Fault, signature, wording_of};
 use crate::kinds::OTHER_SERVER_ERROR;
 use crate::ledger::Ledger;
+use crate::past::Past;
 
 /// The findings, and the suspicions that were never put to the test.
-pub fn close(mut ledger: Ledger, model: &Model) -> (Vec<Fault>, Vec<Fault>) {
-    let mut unconfirmed = name_open_crashes(&mut ledger, model);
+pub fn close(mut ledger: Ledger, past: &Past) -> (Vec<Fault>, Vec<Fault>) {
+    let mut unconfirmed = name_open_crashes(&mut ledger, past);
     let mut entries: Vec<Entry> = ledger.entries.into_values().collect();
-    join_unexplained_crashes(&mut entries, model);
+    join_unexplained_crashes(&mut entries, &past.model);
     doubt_stalls(&mut entries);
     join_passing_outages(&mut entries);
     let mut reported = vec![];
@@ -29,14 +30,16 @@ pub fn close(mut ledger: Ledger, model: &Model) -> (Vec<Fault>, Vec<Fault>) {
 
 /// Gives each bare crash whose trigger was never found its likeliest finding. Returns those that may be another bug
 /// than the ones known at their operation, one for each.
-fn name_open_crashes(ledger: &mut Ledger, model: &Model) -> Vec<Fault> {
+fn name_open_crashes(ledger: &mut Ledger, past: &Past) -> Vec<Fault> {
     let mut open: Vec<Entry> = ledger.entries.extract_if(.., |_, entry| entry.is_open).map(|(_, one)| one).collect();
     // A mutant's one change is the likely trigger. Where nothing is accepted, or it didn't repeat, it is no evidence.
     for entry in &mut open {
         let fault = &mut entry.fault;
         let mutant = fault.steps.last().filter(|last| last.case.change.as_ref().is_some_and(|one| one.of.is_some()));
         let mutant = mutant.filter(|last| fault.confirmed.is_none() && last.status() == Some(500));
-        fault.needs = Some(mutant.map(|mutant| suspected(&model.api, &mutant.case)).unwrap_or_default());
+        let proved = fault.steps.last().and_then(|last| ledger.triggers.in_hindsight(past, last));
+        let guessed = mutant.map(|mutant| suspected(&past.model.api, &mutant.case));
+        fault.needs = Some(proved.or(guessed).unwrap_or_default());
         fault.cause = signature(&fault.cause, fault.needs.as_deref().unwrap_or_default());
         fault.id = finding_id(&fault.kind, &fault.operation, &fault.cause);
         entry.is_open = false;

@@ -224,7 +224,7 @@ impl Judge {
         };
         let mut findings: Vec<Fault> = endings.into_iter().filter_map(levelled).collect();
         let mut unconfirmed: Vec<Fault> = suspected.into_iter().filter_map(levelled).collect();
-        let (reported, untried) = close(self.ledger, &self.model);
+        let (reported, untried) = close(self.ledger, &self.past);
         findings.extend(reported);
         unconfirmed.extend(untried);
         let unchecked = self.unchecked.into_iter().map(|((plugin, reason), count)| Unchecked { reason, count, plugin });

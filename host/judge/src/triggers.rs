@@ -189,6 +189,13 @@ impl Triggers {
         own.into_iter().chain(settled).map(|open| open.id).collect()
     }
 
+    /// What explains a crash, now that more is known: the write that it collided with may have been in flight.
+    pub fn in_hindsight(&self, past: &Past, crash: &Interaction) -> Option<Vec<Need>> {
+        let crashes = self.0.get(&crash.case.operation)?;
+        let position = crashes.explanation(past, past.model.api.position(&crash.case.operation)?, crash)?;
+        Some(crashes.proved[position].needs.clone())
+    }
+
     /// An open crash didn't show again, and so makes room for another.
     pub fn stop_waiting(&mut self, operation: &str, id: &str) {
         let open = self.0.get_mut(operation).into_iter().flat_map(|crashes| &mut crashes.open);

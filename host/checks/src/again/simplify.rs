@@ -169,7 +169,10 @@ impl Simplifier<'_> {
             Effect::Creates { .. } => {
                 (was_stored || need.quality != Quality::Empty) && self.collides(working.clone()).await?
             }
-            _ => was_stored && model.meaning(self.prober.operation, &self.at.place) == Meaning::Key,
+            _ => {
+                let is_a_key = model.meaning(self.prober.operation, &self.at.place) == Meaning::Key;
+                is_a_key && (was_stored || self.works_when_varied(&text).await?)
+            }
         };
         if is_repeated {
             return Ok(self.with_quality(Quality::Repeated));
@@ -178,6 +181,21 @@ impl Simplifier<'_> {
         }
         let is_ordinary = need.quality == Quality::Given;
         Ok(if is_ordinary { self.with_quality(Quality::Particular) } else { need })
+    }
+
+    /// Whether text of the very same shape is accepted, so that only another thing's having it can be the trouble.
+    async fn works_when_varied(&self, text: &str) -> Result<bool, Untried> {
+        let other = |c: char| match c {
+            'a'..='z' => char::from(b'a' + self.prober.lab.draw(26) as u8),
+            '0'..='9' => char::from(b'1' + self.prober.lab.draw(9) as u8),
+            _ => c,
+        };
+        let varied: String = text.chars().map(other).collect();
+        if varied == text {
+            return Ok(false);
+        }
+        let reply = self.prober.probe(self.case, self.pin(Pinned::Literal(varied.into()))).await?;
+        Ok(reply.is_some_and(|reply| reply.accepted()))
     }
 
     /// Whether a value that has just been accepted here crashes when it is sent again.
