@@ -211,6 +211,23 @@ pub struct SeriesStep {
     /// How long the step waited after the one before.
     #[serde(skip_serializing_if = "is_default")]
     pub pause_seconds: u32,
+    /// What the attempt is about, where its first step doesn't say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aim: Option<Aim>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Aim {
+    pub operation: Arc<str>,
+    /// Written as in a dictionary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    /// Who tries it: a user's name, or `anonymous`. Without one, the run's own user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
 }
 
 /// Which credentials a case is sent with.

@@ -11,7 +11,7 @@ mod operator;
 pub mod protocol;
 mod source;
 
-pub use case::{Binding, Body, Case, Change, Credentials, Intent, Location, Origin, Parameter, SeriesStep};
+pub use case::{Aim, Binding, Body, Case, Change, Credentials, Intent, Location, Origin, Parameter, SeriesStep};
 pub use evidence::{Expectation, Need, Operand, Quality};
 pub use finding::{Event, Finding, Listener, Oracle, Severity, Unjudged};
 pub use interaction::{Content, CredentialUse, FailureKind, HIDDEN, Interaction, Purpose, Request, Response, Trial};

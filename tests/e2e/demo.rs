@@ -1,13 +1,27 @@
 //! Every oracle, on the faulty demo and on its correct twin.
 
-use restest_demo::PLANTED;
+use restest_demo::{ACCESS, PLANTED, USERS};
 
 use crate::support::*;
 
 pub const ENOUGH: &str = "--max-requests 20000 --budget 5m";
 
+/// Writes `users.json`, and a `restest.yaml` that has it and the demo's rules.
+pub fn write_project(scratch: &Scratch) {
+    let user = |(name, key)| json!({"name": name, "fixedHeaders": [{"name": "X-Api-Key", "value": key}]});
+    scratch.write("users.json", json!({"auth": USERS.map(user)}).to_string());
+    scratch.write("restest.yaml", format!("authFile: users.json\naccess:\n  {}", ACCESS.replace('\n', "\n  ")));
+}
+
+/// The variable that a report's steps name for each user, with the key.
+pub fn keys(report: &Value) -> Vec<(&str, &'static str)> {
+    let steps = list(&report["findings"]).iter().flat_map(|fault| list(&fault["steps"]));
+    let key = |step: &Value| Some(USERS.iter().find(|(name, _)| step["user"] == *name)?.1);
+    steps.filter_map(|step| Some((step["request"]["credentials"][0]["variable"].as_str()?, key(step)?))).collect()
+}
+
 /// `RESTEST_TEST_SEEDS=10` tries more.
-fn seeds() -> std::ops::RangeInclusive<u64> {
+pub fn seeds() -> std::ops::RangeInclusive<u64> {
     1..=std::env::var("RESTEST_TEST_SEEDS").map_or(2, |count| count.parse().unwrap())
 }
 
@@ -47,7 +61,7 @@ fn the_correct_twin_gives_no_finding() {
         );
         assert_eq!(
             ran.report()["totals"]["operationsReached"],
-            43,
+            68,
             "all but the two that need a dictionary or a plugin"
         );
     }

@@ -1,6 +1,6 @@
 //! The files that follow from the code, and the shape of the code itself.
 
-use restest_checks::CHECKS;
+use restest_checks::{CHECKS, Timing};
 
 use crate::support::*;
 
@@ -25,8 +25,9 @@ fn the_docs_list_every_kind_and_every_check() {
     assert_table("docs/findings.md", "| kind | code | severity | When |", kinds);
 
     let checks = CHECKS.iter().map(|check| check.about());
-    let checks = checks.map(|about| format!("`{}` | {} | {}", about.name, about.steps, about.turns));
-    assert_table("docs/generation.md", "| Check | After the creation | Turns in a round |", checks);
+    let turns = |timing| if let Timing::Rounds(turns) = timing { turns.to_string() } else { "a sweep".into() };
+    let checks = checks.map(|about| format!("`{}` | {} | {}", about.name, about.steps, turns(about.timing)));
+    assert_table("docs/generation.md", "| Check | Its steps | Turns in a round |", checks);
 }
 
 #[test]

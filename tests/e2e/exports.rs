@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use restest_demo::{CUSTOMER_KEY, KEY, Variant, serve};
+use restest_demo::{Variant, serve};
 
 use crate::support::*;
 
@@ -51,10 +51,7 @@ fn exported_tests_fail_on_the_faulty_demo_and_pass_on_its_twin() {
     let more = "--dictionary dates.yaml --report pytest,hurl";
     let ran = scratch.restest(&format!("demo --seed 1 {} {more}", crate::demo::ENOUGH)).expect(0);
     let report = ran.report();
-    let used = list(&report["findings"]).iter().flat_map(|fault| list(&fault["steps"]));
-    let used = used.filter_map(|step| Some((step["request"]["credentials"][0]["variable"].as_str()?, &step["user"])));
-    let keys: Vec<(&str, &str)> =
-        used.map(|(name, user)| (name, if user == "customer" { CUSTOMER_KEY } else { KEY })).collect();
+    let keys = crate::demo::keys(&report);
     for (name, runner) in [("pytest", pytest as fn(&Scratch, &[(&str, &str)]) -> Results), ("hurl", hurl)] {
         let (faulty, twin) = (serve(Variant::Faulty, 0).unwrap(), serve(Variant::Correct, 0).unwrap());
         let on = |url: String| runner(&scratch, &[&keys[..], &[("RESTEST_URL", &*url)]].concat());

@@ -242,10 +242,7 @@ fn a_second_users_writes_are_found_and_ids_of_their_own_are_not() {
         found.retain(|finding| finding.starts_with("other-users-object"));
         found
     };
-    assert_eq!(
-        findings(true),
-        ["DELETE", "GET", "PUT"].map(|method| format!("other-users-object {method} /notes/{{id}}"))
-    );
+    assert_eq!(findings(true), ["other-users-object GET /notes/{id}"]);
     assert_eq!(findings(false), [""; 0]);
 }
 
@@ -282,17 +279,20 @@ fn every_further_user_gets_a_turn_at_the_first_ones_things() {
         let mut notes = vec![];
         let mock = Mock::start(move |seen| {
             if seen.method == "POST" && seen.json()["text"].is_string() {
-                notes.push(json!({"id": notes.len(), "text": seen.json()["text"]}));
+                notes.push(json!({"id": notes.len(), "text": seen.json()["text"], "by": seen.header("x-key").map(|key| &key[..3])}));
                 return Reply::json(201, notes[notes.len() - 1].clone());
             }
-            let may_read = [Some("ann-K3y-71"), Some(prying)].contains(&seen.header("x-key"));
             let note = seen.path().strip_prefix("/notes/").and_then(|id| notes.get(id.parse::<usize>().ok()?));
-            note.filter(|_| may_read).map_or(Reply::status(404), |note| Reply::json(200, note.clone()))
+            let may_read =
+                |note: &&Value| seen.header("x-key").is_some_and(|key| key == prying || note["by"] == key[..3]);
+            note.filter(may_read).map_or(Reply::status(404), |note| Reply::json(200, note.clone()))
         });
         let report = scratch.run(&mock, 3000, "--auth-file users.json").report();
         let found: Vec<_> =
             list(&report["findings"]).iter().filter(|one| one["kind"] == "other-users-object").collect();
         assert_eq!(found.len(), findings, "{prying}");
-        assert!(found.iter().all(|one| text(&one["message"]).contains("`dee`")), "{found:?}");
+        let row = named(&report["access"]["operations"], "operation", "GET /notes/{id}");
+        let others = ["bob", "cyd", "dee"].map(|user| named(&row["users"], "user", user)["others"].clone());
+        assert_eq!(others, ["refused", "refused", if findings > 0 { "allowed" } else { "refused" }]);
     }
 }

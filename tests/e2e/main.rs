@@ -1,5 +1,6 @@
 //! Cases through the real binary. `tests/run` builds what they need.
 
+mod access;
 mod addresses;
 mod cache;
 mod causes;
@@ -16,6 +17,7 @@ mod false_alarms;
 mod false_passes;
 mod gates;
 mod guide;
+mod injection;
 mod logins;
 mod own_data;
 mod plans;

@@ -1,6 +1,6 @@
 //! A finding can be shown again: by its curl, by `replay`, and from the store.
 
-use restest_demo::{CUSTOMER_KEY, KEY, PLANTED, Variant, serve};
+use restest_demo::{KEY, PLANTED, Variant, serve};
 
 use crate::demo::ENOUGH;
 use crate::support::*;
@@ -8,20 +8,17 @@ use crate::support::*;
 #[test]
 fn findings_show_again_by_curl_replay_and_recheck() {
     let (faulty, scratch) = (serve(Variant::Faulty, 0).unwrap(), Scratch::new());
-    let user = |name, key| json!({"name": name, "fixedHeaders": [{"name": "X-Api-Key", "value": key}]});
-    scratch.write("users.json", json!({"auth": [user("staff", KEY), user("customer", CUSTOMER_KEY)]}).to_string());
+    crate::demo::write_project(&scratch);
     // An archived author would make a later curl about their book fail for another reason.
-    let flags = format!("--auth-file users.json --exclude archiveAuthor --seed 3 --store {ENOUGH}");
+    let flags = format!("--project restest.yaml --exclude archiveAuthor --seed 3 --store {ENOUGH}");
     let ran = scratch.restest(&format!("run {}/openapi.json {flags}", faulty.url())).expect(1);
     let findings = ran.report()["findings"].clone();
     assert_eq!(list(&findings).len(), PLANTED.len());
 
+    let keys = String::from_iter(crate::demo::keys(&ran.report()).iter().map(|(name, key)| format!("{name}={key}; ")));
     for finding in list(&findings) {
         let shown = &list(&finding["steps"]).last().unwrap()["response"];
-        let curl = scratch.shell(&format!(
-            "RESTEST_KEY_X_API_KEY={KEY}; RESTEST_KEY_CUSTOMER_X_API_KEY={CUSTOMER_KEY}; {}",
-            text(&finding["curl"])
-        ));
+        let curl = scratch.shell(&format!("{keys}{}", text(&finding["curl"])));
         let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());
         assert_eq!(status, shown["status"], "{}", finding["curl"]);
         // Later requests may have written to a series' subject. Any other reply is the one shown, ids and times aside.
@@ -47,11 +44,11 @@ fn findings_show_again_by_curl_replay_and_recheck() {
     let more = scratch
         .restest(&format!("recheck restest-out --out more --plugin-cmd 'python3 {}'", oracle.display()))
         .expect(1);
-    assert!(more.out.contains("10 errors, 14 warnings"), "{}", more.out);
+    assert!(more.out.contains("24 errors, 15 warnings"), "{}", more.out);
 
     // Fresh servers, so that every identifier must be made anew. `again` has no store.
     for (variant, code, verdict) in
-        [(Variant::Faulty, 1, "23 findings: 23 still there"), (Variant::Correct, 0, "23 findings: 23 fixed")]
+        [(Variant::Faulty, 1, "38 findings: 38 still there"), (Variant::Correct, 0, "38 findings: 38 fixed")]
     {
         let server = serve(variant, 0).unwrap();
         let replayed =

@@ -49,8 +49,8 @@ enum Rank {
     Error,
     /// A bare crash at an operation that has others. Most are one of those again.
     Rival,
-    UnreportedWarning,
     SecondPass,
+    UnreportedWarning,
     Warning,
 }
 
@@ -143,7 +143,11 @@ impl Inquiries {
         }
         let mut inquiry = self.waiting.remove(position);
         self.running.push(inquiry.id.clone());
-        let waiting = self.waiting.iter().filter(|other| rank(other) < Rank::SecondPass).count();
+        // Warnings that wait don't hold an error back from its whole inquiry.
+        let is_ahead = |other: &&Inquiry| {
+            !matches!(rank(other), Rank::SecondPass | Rank::Warning) && other.severity <= inquiry.severity
+        };
+        let waiting = self.waiting.iter().filter(is_ahead).count();
         let can_be_quick = inquiry.pass == Pass::Whole && inquiry.suspects.is_empty();
         if can_be_quick && waiting > MANY_WAITING && self.share() > SHARE / 2.0 {
             // A check makes its own things each time, so it has nothing to search for later.

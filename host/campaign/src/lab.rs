@@ -9,10 +9,10 @@ use restest_checks::{Basis, Call, Caller, Fill, Lab, Pin, Pinned, Reply, Scope, 
 use restest_document::schema::Types;
 use restest_engine::{Engine, Secrets};
 use restest_generate::{Extent, Filler, Generator, Repair, Stream};
-use restest_model::{Effect, Model, Ruling, evaluate, same_origin_path};
+use restest_model::{Effect, Model, Ruling, access, evaluate, same_origin_path};
 use restest_ownership::SharedOwnership;
 use restest_plugin_api::{
-    Binding, Case, Credentials, Interaction, Location, Origin, Purpose, Random, SeriesStep, Value,
+    Aim, Binding, Body, Case, Credentials, Intent, Interaction, Location, Origin, Purpose, Random, SeriesStep, Value,
 };
 use restest_text::child;
 use restest_wire::place::{Place, Root, spots};
@@ -31,7 +31,6 @@ pub struct Bench {
     model: Arc<Model>,
     ownership: SharedOwnership,
     secrets: Secrets,
-    other_users: Vec<String>,
 }
 
 impl Bench {
@@ -40,12 +39,7 @@ impl Bench {
             model: generator.model.clone(),
             ownership: generator.ownership().clone(),
             secrets: engine.secrets().clone(),
-            other_users: engine.other_users(),
         })
-    }
-
-    pub fn has_other_user(&self) -> bool {
-        !self.other_users.is_empty()
     }
 }
 
@@ -54,6 +48,7 @@ pub struct Attempt {
     pub id: u64,
     /// The name that its steps are marked with.
     pub check: &'static str,
+    pub aim: Option<Aim>,
     pub purpose: Purpose,
     pub filler: Filler,
     pub stream: Stream,
@@ -64,6 +59,7 @@ pub struct LiveLab {
     port: Port,
     id: u64,
     check: &'static str,
+    aim: Option<Aim>,
     purpose: Purpose,
     filler: Filler,
     stream: RefCell<Stream>,
@@ -76,9 +72,9 @@ pub struct LiveLab {
 
 impl LiveLab {
     pub fn new(bench: Rc<Bench>, attempt: Attempt, port: Port) -> Self {
-        let Attempt { id, check, purpose, filler, stream } = attempt;
+        let Attempt { id, check, aim, purpose, filler, stream } = attempt;
         let (sent, marked, runs, paused_for) = Default::default();
-        Self { bench, port, id, check, purpose, filler, stream: stream.into(), sent, marked, runs, paused_for }
+        Self { bench, port, id, check, aim, purpose, filler, stream: stream.into(), sent, marked, runs, paused_for }
     }
 
     fn earlier(&self, id: u64) -> Option<Arc<Interaction>> {
@@ -122,6 +118,14 @@ impl LiveLab {
             Pinned::From(step, from) => {
                 let value = self.earlier(*step).and_then(|step| evaluate(from, &step)).ok_or(LACKS_A_VALUE)?;
                 Some((value, Origin::new("observed", Some(*step))))
+            }
+            Pinned::MarkerThen(text) => {
+                let marker = self.filler.marker(operation, &pin.place, &mut *self.stream.borrow_mut());
+                let value = Value::from(format!("{}{text}", marker.as_ref().map(text_of).unwrap_or_default()));
+                if marker.is_some() {
+                    self.bench.ownership.borrow_mut().vouch_for(&value);
+                }
+                Some((value, Origin::new("check", None)))
             }
             Pinned::Marker => {
                 let marker = self.filler.marker(operation, &pin.place, &mut *self.stream.borrow_mut());
@@ -176,15 +180,23 @@ impl LiveLab {
                 let in_path = declared.parameters.iter().take_while(|gap| gap.location == Location::Path);
                 let given = in_path.map_while(|gap| pinned.iter().find(|(pin, ..)| pin.place == gap.place));
                 let path: Vec<_> = given.map(|(_, value, origin)| (value.clone(), origin.clone())).collect();
-                self.fill(operation, fill, &path)?
+                self.fill(operation, fill, &path).or_else(|why| match fill {
+                    Fill::Proven => self.fill(operation, &Fill::Plain, &path),
+                    _ => Err(why),
+                })?
             }
             Basis::Again(step) => self.again(operation, step),
             Basis::Renewed(case) | Basis::Exactly(case) => Case::clone(case),
         };
+        // An operation whose members are all optional may have been accepted with no body.
+        let sets_a_member = pinned.iter().any(|(pin, ..)| pin.place.starts_with("body."));
+        if let Some(body) = declared.body.as_ref().filter(|_| sets_a_member && case.body.is_none()) {
+            case.body = Some(Body::new(&*body.media[0].media_type, Value::Object(Default::default())));
+        }
         case.origins.extend(unmarked.into_iter().map(|place| (place, Origin::new("random", None))));
         let mut kept: Vec<String> = pinned.iter().map(|(pin, ..)| pin.place.clone()).collect();
         kept.extend(case.change.as_ref().map(|change| change.place.clone()).filter(|place| place != "body"));
-        if matches!(call.basis, Basis::Renewed(_)) {
+        if matches!(call.basis, Basis::Renewed(_) | Basis::New(Fill::Proven)) {
             self.filler.renew(operation, &mut case, &kept, &mut *self.stream.borrow_mut());
         }
         for (pin, value, origin) in pinned {
@@ -206,7 +218,8 @@ impl LiveLab {
         }
         match &call.caller {
             Caller::Usual => {}
-            Caller::Anonymous => case.credentials = Credentials::None,
+            Caller::Own => (case.credentials, case.user) = (Credentials::Given, None),
+            Caller::Anonymous => (case.credentials, case.user) = (Credentials::None, None),
             Caller::Named(name) => {
                 case.credentials = Credentials::OtherUser;
                 case.user = Some(name.clone());
@@ -231,6 +244,9 @@ impl LiveLab {
             let broken = self.filler.broken(call.operation, case, &mut *self.stream.borrow_mut());
             case = broken.ok_or(Untried::because("its update has no value that can be broken"))?;
         }
+        if call.is_probe {
+            case.intent = Intent::Pushing;
+        }
         case.series = self.mark(call);
         let purpose = if call.is_shrunk { Purpose::Shrink } else { self.purpose };
         Ok(Step { case, purpose, trial: call.trial.clone() })
@@ -241,9 +257,7 @@ impl LiveLab {
             return None;
         }
         let mut marked = self.marked.borrow_mut();
-        // An inquiry runs its check more than once, and each run starts with the same role.
-        let first_role = marked.first().and_then(|first| first.case.series.as_ref()).map(|mark| mark.role.as_str());
-        if call.trial.is_some() && first_role == Some(call.role) && !matches!(call.basis, Basis::Again(_)) {
+        if call.starts_again && !marked.is_empty() {
             marked.clear();
             self.runs.set(self.runs.get() + 1);
         }
@@ -252,6 +266,7 @@ impl LiveLab {
         mark.id = self.id + (self.runs.get() << 40);
         mark.step = marked.len() as u32 + 1;
         mark.role = call.role.into();
+        mark.aim.clone_from(&self.aim);
         mark.pause_seconds = self.paused_for.take() as u32;
         Some(mark)
     }
@@ -263,8 +278,8 @@ impl Lab for LiveLab {
         &self.bench.model
     }
 
-    fn other_users(&self) -> &[String] {
-        &self.bench.other_users
+    fn note_access(&self, cell: access::Cell) {
+        self.port.note(Note::Access(cell));
     }
 
     async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {

@@ -23,6 +23,7 @@ mod rounds;
 mod run;
 mod scheduler;
 mod script;
+mod sweep;
 
 pub use experience::HeadStart;
 pub use health::Ending;

@@ -26,18 +26,12 @@ struct RecordedLab {
     port: Port,
     inbox: Inbox,
     taken: RefCell<Vec<Arc<Interaction>>>,
-    /// Who sent each step is in the recording, so any name will do.
-    other_users: [String; 1],
 }
 
 #[async_trait(?Send)]
 impl Lab for RecordedLab {
     fn model(&self) -> &Model {
         &self.model
-    }
-
-    fn other_users(&self) -> &[String] {
-        &self.other_users
     }
 
     async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
@@ -121,12 +115,11 @@ impl<'a> Rechecker<'a> {
 
     fn start(&self, name: &str, first: &Interaction) -> Option<Open> {
         let check = check_named(name)?;
-        let target = Target { operation: self.model.api.position(&first.case.operation)? };
+        let target = Target::of(first, &self.model)?;
         let inbox = Inbox::default();
         let (model, shared) = (self.model.clone(), inbox.clone());
         let script = Script::new(move |port| async move {
-            let lab =
-                RecordedLab { model, port, inbox: shared, taken: RefCell::default(), other_users: Default::default() };
+            let lab = RecordedLab { model, port, inbox: shared, taken: RefCell::default() };
             check.run(target, &lab).await
         });
         Some(Open { script, inbox, heard_at: first.done_at })
@@ -149,7 +142,7 @@ impl<'a> Rechecker<'a> {
                     self.flush();
                     self.judge.rule(&ruling, &steps).news.iter().for_each(&mut *self.tell);
                 }
-                Note::Ruling(..) => {}
+                Note::Ruling(..) | Note::Access(_) => {}
             }
         }
         match progress {

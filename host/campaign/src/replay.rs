@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use restest_checks::Untried;
-use restest_checks::again::{Verdict, check_of, replay};
+use restest_checks::again::{Verdict, aim_of, check_of, replay};
 use restest_engine::{Engine, retry_after};
 use restest_generate::{Generator, Lane, Stream};
 use restest_judge::Judge;
@@ -91,6 +91,7 @@ impl<'a> Replayer<'a> {
         let attempt = Attempt {
             id: self.sent + 1,
             check: check_of(&inquiry).map_or("", |check| check.about().name),
+            aim: aim_of(&inquiry),
             purpose: Purpose::Confirm,
             filler: self.generator.filler(None),
             stream: Stream::new(self.seed, Lane::Check, self.sent),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use restest_checks::{Check, Target, Untried};
+use restest_checks::{Check, Target, Timing, Untried};
 use restest_document::Skipped;
 use restest_model::Model;
 
@@ -30,19 +30,17 @@ pub struct Rounds {
 }
 
 impl Rounds {
-    pub fn new(checks: &[&'static dyn Check], model: &Model, testable: &[usize], has_other_user: bool) -> Self {
+    pub fn new(checks: &[&'static dyn Check], model: &Model, testable: &[usize]) -> Self {
         let mut tallies = vec![];
         let mut turns = vec![];
+        let mut own = vec![];
         for &check in checks {
+            let Timing::Rounds(count) = check.about().timing else { continue };
+            own.push(check);
             for target in check.targets(model).into_iter().filter(|target| testable.contains(&target.operation)) {
-                let why_not = if check.about().needs_other_user && !has_other_user {
-                    "it needs two users; give --auth-file"
-                } else {
-                    turns.extend((0..check.about().turns).map(|turn| (turn, tallies.len(), target.operation)));
-                    "it had no turn, or its operation accepted nothing"
-                };
-                let has_had_a_turn = check.about().needs_other_user && !has_other_user;
-                tallies.push(Tally { check, target, why_not: Some(Untried::because(why_not)), has_had_a_turn });
+                turns.extend((0..count).map(|turn| (turn, tallies.len(), target.operation)));
+                let why_not = Some(Untried::because("it had no turn, or its operation accepted nothing"));
+                tallies.push(Tally { check, target, why_not, has_had_a_turn: false });
             }
         }
         // Each check has its first turn before any has its second.
@@ -51,7 +49,7 @@ impl Rounds {
         for (_, position, operation) in turns {
             by_operation[operation].push_back(position);
         }
-        Self { checks: checks.into(), tallies, turns: by_operation }
+        Self { checks: own, tallies, turns: by_operation }
     }
 
     /// The number of turns in an operation's round.
@@ -64,7 +62,7 @@ impl Rounds {
         let position = *self.turns[operation].front()?;
         self.turns[operation].rotate_left(1);
         self.tallies[position].has_had_a_turn = true;
-        Some((position, self.tallies[position].check, self.tallies[position].target))
+        Some((position, self.tallies[position].check, self.tallies[position].target.clone()))
     }
 
     pub fn note(&mut self, position: usize, outcome: Result<(), Untried>) {
@@ -74,7 +72,7 @@ impl Rounds {
         }
     }
 
-    /// Of the checks at operations that have worked, the share that have had a turn or can have none.
+    /// Of the checks at operations that have worked, the share that have had a turn.
     pub fn share_with_a_turn(&self, has_worked: &[bool]) -> Option<f64> {
         let possible = self.tallies.iter().filter(|tally| has_worked[tally.target.operation]);
         let count = possible.clone().count();

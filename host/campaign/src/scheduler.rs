@@ -83,7 +83,7 @@ impl Scheduler {
         self.prospects.hear(operation, interaction);
         self.series_debt += u64::from(
             interaction.purpose == Purpose::Series
-                && interaction.case.series.as_ref().is_some_and(|step| step.step > 1),
+                && interaction.case.series.as_ref().is_some_and(|step| step.step > 1 && step.aim.is_none()),
         );
     }
 

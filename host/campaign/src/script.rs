@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Waker};
 
 use restest_checks::{Scope, Untried};
 use restest_model::Ruling;
+use restest_model::access::Cell;
 use restest_plugin_api::Interaction;
 
 use crate::gate::Step;
@@ -26,6 +27,7 @@ pub enum Note {
     Ruling(Ruling, Vec<Arc<Interaction>>),
     /// With when the attempt's first step was sent.
     Reserve(Scope, f64),
+    Access(Cell),
 }
 
 #[derive(Clone)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use restest_model::access::{ANONYMOUS, Policy};
 use restest_plugin_api::{Binding, Case, Interaction, Trial, Value};
 
 /// How the places that a call leaves open are filled.
@@ -9,7 +10,7 @@ use restest_plugin_api::{Binding, Case, Interaction, Trial, Value};
 pub enum Fill {
     /// The request that is likeliest to work.
     Plain,
-    /// Like one that has been accepted, with new names.
+    /// Like one that has been accepted, with new names. Until one has, a call is filled as `Plain`.
     Proven,
     Least,
     Usual,
@@ -36,8 +37,28 @@ pub enum Caller {
     /// The run's own user or, for a case from before, whoever sent it then.
     #[default]
     Usual,
+    /// The run's own user, whoever sent the case before.
+    Own,
     Named(String),
     Anonymous,
+}
+
+impl Caller {
+    pub fn called(name: &str, policy: &Policy) -> Self {
+        match name {
+            ANONYMOUS => Self::Anonymous,
+            _ if name == policy.own_name() => Self::Own,
+            _ => Self::Named(name.into()),
+        }
+    }
+
+    pub fn name<'a>(&'a self, policy: &'a Policy) -> &'a str {
+        match self {
+            Self::Usual | Self::Own => policy.own_name(),
+            Self::Named(name) => name,
+            Self::Anonymous => ANONYMOUS,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +66,8 @@ pub enum Pinned {
     Literal(Value),
     /// A value that nothing can have had before.
     Marker,
+    /// Such a value, with this text after it.
+    MarkerThen(String),
     /// What the step with this id has at a runtime expression.
     From(u64, String),
 }
@@ -84,12 +107,16 @@ pub struct Call {
     pub trial: Option<Trial>,
     /// It is only a smaller form of what has been confirmed.
     pub is_shrunk: bool,
+    /// Its values are meant to be odd, so nothing is to be learned from them.
+    pub is_probe: bool,
+    /// It is the first step of another run of the check, in an inquiry that makes several.
+    pub starts_again: bool,
 }
 
 impl Call {
     pub fn new(operation: usize, role: &'static str, basis: Basis) -> Self {
-        let caller = Caller::Usual;
-        Self { operation, role, basis, caller, pins: vec![], keeps_identity: false, trial: None, is_shrunk: false }
+        let (caller, pins, trial, keeps_identity, is_shrunk, is_probe, starts_again) = Default::default();
+        Self { operation, role, basis, caller, pins, trial, keeps_identity, is_shrunk, is_probe, starts_again }
     }
 
     #[must_use]

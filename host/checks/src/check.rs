@@ -3,6 +3,9 @@
 use async_trait::async_trait;
 use restest_model::{Family, FaultKind, Model};
 
+use restest_plugin_api::{Aim, Interaction};
+
+use crate::call::Caller;
 use crate::lab::{Lab, Untried};
 
 pub struct About {
@@ -11,15 +14,51 @@ pub struct About {
     /// What it does, for the docs.
     pub steps: &'static str,
     pub kinds: &'static [&'static FaultKind],
-    /// How often it runs in a round. One whose outcome depends on what is drawn needs more tries.
-    pub turns: usize,
-    pub needs_other_user: bool,
+    pub timing: Timing,
 }
 
-/// Where a check applies: the operation of its first step. So a finding's steps name their target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// It has this many turns in each round of an operation's checks. One whose outcome depends on what is drawn needs
+    /// several.
+    Rounds(usize),
+    /// Each target once, before anything else, as soon as its operation has worked.
+    FirstSweep,
+    /// Each target once, with a small share of the run.
+    Sweep,
+}
+
+/// Where a check applies.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub operation: usize,
+    /// Written as in a dictionary.
+    pub place: Option<String>,
+    pub user: Caller,
+}
+
+impl Target {
+    pub fn at(operation: usize) -> Self {
+        Self { operation, place: None, user: Caller::Own }
+    }
+
+    /// The target of the attempt that a step is the first of.
+    pub fn of(first: &Interaction, model: &Model) -> Option<Self> {
+        let Some(aim) = first.case.series.as_ref().and_then(|mark| mark.aim.as_ref()) else {
+            return model.api.position(&first.case.operation).map(Self::at);
+        };
+        let user = aim.user.as_deref().map_or(Caller::Own, |name| Caller::called(name, &model.access));
+        Some(Self { operation: model.api.position(&aim.operation)?, place: aim.place.clone(), user })
+    }
+
+    /// As the steps of an attempt record it.
+    pub fn aim(&self, model: &Model) -> Aim {
+        let mut aim = Aim::default();
+        aim.operation = model.api.operations[self.operation].name.clone();
+        aim.place.clone_from(&self.place);
+        aim.user = (self.user != Caller::Own).then(|| self.user.name(&model.access).into());
+        aim
+    }
 }
 
 #[async_trait(?Send)]
@@ -35,5 +74,5 @@ pub trait Check: Sync {
 /// The creations whose families have what a check needs.
 pub(crate) fn creations(model: &Model, has_what_it_needs: impl Fn(&Family) -> bool) -> Vec<Target> {
     let families = model.allowed().filter_map(|operation| model.family(operation));
-    families.filter(has_what_it_needs).map(|family| Target { operation: family.creation }).collect()
+    families.filter(has_what_it_needs).map(|family| Target::at(family.creation)).collect()
 }

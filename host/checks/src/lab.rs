@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use restest_model::access::Cell;
 use restest_model::{FaultKind, Model, Ruling};
 use restest_plugin_api::{Case, Finding, Interaction};
 
@@ -19,6 +20,18 @@ impl Untried {
 
     pub const fn because(reason: &'static str) -> Self {
         Self(Cow::Borrowed(reason))
+    }
+
+    pub const NOT_ALLOWED_TO_MAKE: Self = Self::because("the user may not create the thing that it needs");
+    pub const NO_WAY_TO_TELL: Self = Self::because("no reply shows whether it reached the thing");
+
+    /// How many tries in all are worth making. A later one may have more to go on.
+    pub fn tries(&self) -> u32 {
+        match self {
+            _ if *self == Self::NOT_ALLOWED_TO_MAKE => 1,
+            _ if *self == Self::NO_WAY_TO_TELL => 2,
+            _ => 3,
+        }
     }
 
     /// A step that had to work didn't.
@@ -48,9 +61,6 @@ pub enum Scope {
 pub trait Lab {
     fn model(&self) -> &Model;
 
-    /// The users other than the run's own.
-    fn other_users(&self) -> &[String];
-
     /// Sends the calls at once, and fills the places that they leave open.
     async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried>;
 
@@ -67,6 +77,9 @@ pub trait Lab {
 
     /// It rests on the attempt's steps so far.
     fn tell(&self, ruling: Ruling);
+
+    /// For the grid of who may do what. Only a run keeps one.
+    fn note_access(&self, _: Cell) {}
 }
 
 impl dyn Lab + '_ {

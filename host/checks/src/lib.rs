@@ -1,15 +1,18 @@
 //! Whatever sends requests and judges the replies: the checks, and the confirming, shrinking and replaying of
 //! findings. Internal to restest. All of it works through a [`Lab`], and knows no generator, engine or ledger.
 
+mod access;
 pub mod again;
 mod call;
 mod check;
 mod checks;
 mod compare;
 mod lab;
+mod markers;
 mod subject;
+mod things;
 
 pub use call::{Basis, Call, Caller, Fill, Pin, Pinned};
-pub use check::{About, Check, Target};
+pub use check::{About, Check, Target, Timing};
 pub use checks::{CHECKS, check_named, fault_kinds};
 pub use lab::{Lab, Reply, Scope, Untried};

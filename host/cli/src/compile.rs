@@ -72,6 +72,7 @@ pub fn complete(report: &mut Report, judge: Judge, record: &Record, api: &Api) {
     report.api.title.clone_from(&api.title);
     report.api.base_url = record.base().url();
     report.api.document = record.document.name();
+    report.totals.users = record.users.len() as u64;
     report.seed.clone_from(&record.seed);
     report.started_at.clone_from(&record.started_at);
     let (findings, unconfirmed, unchecked) = judge.finish();

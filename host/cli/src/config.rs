@@ -12,6 +12,7 @@ use restest_text::Parsed;
 
 use crate::acceptance::Acceptance;
 use crate::access::Access;
+use crate::access_rules::AccessRules;
 use crate::address::Address;
 use crate::exit::Refusal;
 use crate::files;
@@ -44,6 +45,7 @@ pub struct Config {
     pub against: Option<Address>,
     pub cache: Option<PathBuf>,
     pub accepted: Vec<Acceptance>,
+    pub access_rules: AccessRules,
     pub most_requests: Option<u64>,
     /// The least time between two requests.
     pub interval: Duration,
@@ -76,6 +78,7 @@ impl Config {
             against: options.against.as_deref().map(|url| Address::parse("--against", url)).transpose()?,
             cache: options.cache,
             accepted: project.accepted.clone(),
+            access_rules: project.access.clone(),
             transport: Transport {
                 connection: crate::access::connection(&access)?,
                 connect_timeout: settings.connect_timeout,

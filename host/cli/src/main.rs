@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod access;
+mod access_rules;
 mod address;
 mod against;
 mod auth_file;
@@ -17,6 +18,7 @@ mod earlier;
 mod exit;
 mod files;
 mod gate;
+mod grid;
 mod kept_steps;
 mod kinds;
 mod live;

@@ -139,6 +139,7 @@ impl<'a> Publisher<'a> {
             self.write(RECORD, |file| Ok(serde_json::to_writer(file, record)?));
             names.push(RECORD);
         }
+        self.formats.retain(|format| format.has_content_for(report));
         for format in self.formats.clone() {
             report.exit_code = exit.max(Exit::Broken.when(!self.failures.is_empty())).code();
             if format.name != HAR.name || !has_archive {

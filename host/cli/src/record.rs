@@ -34,6 +34,10 @@ pub struct Record {
     /// It changed only what it made.
     pub was_careful: bool,
     pub settings: Vec<Setting>,
+    /// Their names, its own first.
+    pub users: Vec<String>,
+    /// The project's `access`.
+    pub access: serde_json::Value,
 }
 
 impl Record {

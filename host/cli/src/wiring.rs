@@ -16,6 +16,7 @@ use restest_plan::{Dictionary, Kind, Plan};
 use restest_plugin_api::Severity;
 use restest_wire::Base;
 
+use crate::access_rules::AccessRules;
 use crate::config::Config;
 use crate::exit::Refusal;
 use crate::plugins::Plugins;
@@ -44,7 +45,10 @@ impl<'a> Wiring<'a> {
         let mut notices = plan.operations.check(&api, &config.plan_file)?;
         notices.extend(plan.unmatched_checks(&api));
         let allowed = config.selection.allowed(&api, &plan.operations, &mut notices)?;
-        let mut wiring = Self::of(config, Model::new(api, &allowed), plan.clone(), credentials, config.seed, process)?;
+        let (mut model, users) = (Model::new(api, &allowed), credentials.user_names());
+        notices.extend(config.access_rules.check(&model.api, &users)?);
+        model.access = config.access_rules.policy(&model.api, &users);
+        let mut wiring = Self::of(config, model, plan.clone(), credentials, config.seed, process)?;
         wiring.notices.splice(..0, notices);
         Ok(wiring)
     }
@@ -59,7 +63,13 @@ impl<'a> Wiring<'a> {
         let named = record.operations.iter().chain(&record.other_operations);
         let allowed: Vec<usize> = named.filter_map(|name| api.position(name)).collect();
         let seed = record.seed.parse().unwrap_or_default();
-        Self::of(config, Model::new(api, &allowed), record.read_plan()?, credentials, seed, process)
+        let mut model = Model::new(api, &allowed);
+        let recorded = AccessRules::of_text("the recorded access rules", &record.access.to_string())?;
+        let rules = if config.access_rules.source.is_null() { &recorded } else { &config.access_rules };
+        let is_as_then = credentials.user_count() < 2 && !record.users.is_empty();
+        model.access =
+            rules.policy(&model.api, &if is_as_then { record.users.clone() } else { credentials.user_names() });
+        Self::of(config, model, record.read_plan()?, credentials, seed, process)
     }
 
     fn of(

@@ -59,7 +59,7 @@ impl Shop {
             }
             "getGazette" => Reply::refusal(422, "no"),
             "createWishlist" => {
-                Reply::created("/wishlists", self.table("wishlists").add(with("customer", call.is_customer.into())))
+                Reply::created("/wishlists", self.table("wishlists").add(with("owner", call.user.into())))
             }
             "getWishlist" | "deleteWishlist" => self.wishlist(operation, call),
             _ => return None,
@@ -83,7 +83,7 @@ impl Shop {
         // Planted: anyone with a key may read anyone's list.
         let is_open = self.faulty && operation == "getWishlist";
         let lists = self.table("wishlists");
-        match lists.view(call.id()).filter(|list| is_open || list["customer"] == call.is_customer) {
+        match lists.view(call.id()).filter(|list| is_open || list["owner"] == call.user) {
             Some(_) if operation == "deleteWishlist" => {
                 lists.rows.remove(&call.id());
                 Reply::empty(204)

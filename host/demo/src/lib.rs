@@ -2,7 +2,9 @@
 //!
 //! It knows nothing of the rest of the host. The twin has the legitimate habits that fool testers: soft deletes, a
 //! second DELETE that succeeds, upserts, reused ids, unique fields, trimmed input, counters and timestamps, 202 with
-//! a delay, rules that the document doesn't state, and optional credentials.
+//! a delay, rules that the document doesn't state, and optional credentials. Its studio has a shared catalogue,
+//! colleagues who may read what they can't write, 404 in place of 403, text echoed verbatim, and a token in the reply
+//! that issues it.
 
 mod branches;
 mod catalogue;
@@ -10,14 +12,23 @@ mod contract;
 mod counter;
 mod server;
 mod shop;
+mod studio;
 mod table;
 
 pub use server::{Server, serve};
 
 pub const DOCUMENT: &str = include_str!("../openapi.json");
 pub const KEY: &str = "lantern-demo-key";
-/// A second user's, who may keep wish lists and do nothing else that needs a key.
-pub const CUSTOMER_KEY: &str = "lantern-customer-key";
+/// Each user's name and key. `staff` runs the shop. `clerk` is a colleague who may only read in the studio, `rival` is
+/// an editor of another publisher there, and `customer` may only keep wish lists.
+pub const USERS: [(&str, &str); 4] = [
+    ("staff", KEY),
+    ("clerk", "lantern-clerk-key"),
+    ("rival", "beacon-rival-key"),
+    ("customer", "lantern-customer-key"),
+];
+/// What a project's `access` would say of them.
+pub const ACCESS: &str = include_str!("../access.yaml");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Variant {
@@ -27,7 +38,7 @@ pub enum Variant {
 
 /// The kind and operation of each fault that restest should find with no plugin. The one that breaks HTTP's rules
 /// belongs to the whole API.
-pub const PLANTED: [(&str, &str); 23] = [
+pub const PLANTED: [(&str, &str); 38] = [
     ("server-error", "GET /books"),
     ("server-error", "POST /books/{bookId}/reviews"),
     ("stack-trace-leaked", "POST /books/{bookId}/reviews"),
@@ -51,4 +62,19 @@ pub const PLANTED: [(&str, &str); 23] = [
     ("write-not-read-back", "POST /messages"),
     ("put-not-idempotent", "PUT /shelves/{shelfId}"),
     ("other-users-object", "GET /wishlists/{wishlistId}"),
+    ("other-users-data", "GET /studio/projects/{projectId}/summary"),
+    ("other-users-data", "POST /studio/projects/{projectId}/tasks"),
+    ("other-users-data", "GET /studio/projects/{projectId}/tasks/{taskId}"),
+    ("other-users-data", "GET /studio/invoices"),
+    ("other-users-data", "POST /studio/invoices"),
+    ("other-users-data", "GET /studio/writers"),
+    ("other-users-data", "GET /studio/search"),
+    ("other-users-data", "GET /studio/export"),
+    ("role-not-enforced", "DELETE /studio/invoices/{invoiceId}"),
+    ("inconsistent-access", "PUT /studio/projects/{projectId}/stage"),
+    ("auth-not-enforced", "GET /studio/invoices/{invoiceId}/receipt"),
+    ("mass-assignment", "PATCH /studio/writers/{writerId}"),
+    ("secret-in-reply", "GET /studio/writers/{writerId}"),
+    ("sql-injection", "GET /studio/genres"),
+    ("template-injection", "POST /studio/letters"),
 ];

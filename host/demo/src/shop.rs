@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::contract::Contract;
 use crate::table::{Row, Table};
-use crate::{CUSTOMER_KEY, DOCUMENT, KEY, Variant};
+use crate::{DOCUMENT, USERS, Variant};
 
 pub struct Shop {
     pub faulty: bool,
@@ -26,9 +26,12 @@ pub struct Call {
     /// The last gap of the path, and the one before.
     pub gap: Value,
     pub parent: Value,
-    pub is_customer: bool,
+    /// Empty for a caller with no known key.
+    pub user: &'static str,
     pub query: Row,
     pub body: Row,
+    /// With the members that its schema lacks.
+    pub whole_body: Value,
 }
 
 impl Call {
@@ -115,14 +118,16 @@ impl Shop {
             Err(_) => return Reply::missing(),
         };
         let key = head.headers.get("x-api-key").and_then(|key| key.to_str().ok());
-        if contract.needs_key(route.operation) && !matches!(key, Some(KEY | CUSTOMER_KEY)) {
+        let user = USERS.into_iter().find(|(_, known)| key == Some(known)).map_or("", |(name, _)| name);
+        if contract.needs_key(route.operation) && user.is_empty() {
             let refusal = Reply::refusal(401, "the API key is missing or wrong");
             // Planted: no challenge.
             return if self.faulty { refusal } else { refusal.with("www-authenticate", "ApiKey") };
         }
         let id = route.operation["operationId"].as_str().unwrap_or_default();
-        let mut call = Call { is_customer: key == Some(CUSTOMER_KEY), ..Call::default() };
-        if call.is_customer && contract.needs_key(route.operation) && !head.uri.path().starts_with("/wishlists") {
+        let mut call = Call { user, whole_body: serde_json::from_slice(body).unwrap_or_default(), ..Call::default() };
+        let area = if user == "customer" { "/wishlists" } else { "/studio" };
+        if user != "staff" && contract.needs_key(route.operation) && !head.uri.path().starts_with(area) {
             return Reply::refusal(403, "that is for staff only");
         }
         for (schema, text) in route.gaps {
@@ -141,6 +146,9 @@ impl Shop {
                 Ok(body) => call.body = body,
                 Err(why) => return Reply::refusal(400, &why),
             }
+        }
+        if head.uri.path().starts_with("/studio") {
+            return self.studio(id, &call).unwrap_or_else(|refusal| refusal);
         }
         self.catalogue(id, &call).or_else(|| self.branches(id, &call)).unwrap_or_else(|| self.counter(id, call))
     }

@@ -181,6 +181,12 @@ impl Credentials {
         self.all.is_empty() && self.users[0].headers.is_empty() && !self.logs_in()
     }
 
+    /// The run's own first. One that no auth file names is called `user`. Empty if there are no credentials.
+    pub fn user_names(&self) -> Vec<String> {
+        let users = self.users.iter().filter(|_| !self.is_empty() || self.users.len() > 1);
+        users.map(|user| user.name.clone().unwrap_or_else(|| "user".into())).collect()
+    }
+
     pub fn user_count(&self) -> usize {
         self.users.len()
     }

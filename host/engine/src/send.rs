@@ -90,11 +90,6 @@ impl Engine {
         &self.site.secrets
     }
 
-    /// The names of the users other than the run's own.
-    pub fn other_users(&self) -> Vec<String> {
-        self.sessions.iter().skip(1).filter_map(|session| session.user.name.clone()).collect()
-    }
-
     /// Why the latest login failed, if it did.
     pub fn login_failure(&self) -> Option<String> {
         self.sessions.first()?.failure()

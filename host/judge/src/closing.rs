@@ -6,12 +6,18 @@ use restest_plugin_api::{Need, Quality};
 
 use crate::entry::Entry;
 use crate::fault::{Fault, signature, wording_of};
-use crate::kinds::OTHER_SERVER_ERROR;
+use crate::kinds::{OTHER_SERVER_ERROR, is_a_server_error};
 use crate::ledger::Ledger;
 use crate::past::Past;
 
 /// The findings, and the suspicions that were never put to the test.
 pub fn close(mut ledger: Ledger, past: &Past) -> (Vec<Fault>, Vec<Fault>) {
+    // A crash that came once, on things that have gone since, has had the only second try that it can have.
+    for entry in ledger.entries.values_mut().filter(|entry| entry.has_been_missed && entry.fault.count == 1) {
+        if is_a_server_error(&entry.fault.kind) {
+            entry.fault.confirmed.get_or_insert(false);
+        }
+    }
     let mut unconfirmed = name_open_crashes(&mut ledger, past);
     let mut entries: Vec<Entry> = ledger.entries.into_values().collect();
     join_unexplained_crashes(&mut entries, &past.model);

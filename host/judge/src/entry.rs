@@ -25,6 +25,8 @@ pub struct Entry {
     pub is_a_checks: bool,
     /// A bare crash whose trigger isn't known yet. Its id is only for now.
     pub is_open: bool,
+    /// It was sent again on new things, and didn't show there.
+    pub has_been_missed: bool,
     /// For a hang of an operation that has worked before: when it was waited for.
     pub stall: Option<(f64, f64)>,
     /// As it was at the first sighting.

@@ -203,6 +203,8 @@ impl Judge {
             outcome.findings.push(trial.finding.clone());
         } else if interaction.purpose == Purpose::Confirm && !trial.guess {
             self.ledger.refute(&trial.finding, interaction, ruled);
+        } else if interaction.purpose == Purpose::Confirm && interaction.accepted() {
+            self.ledger.note_miss(&trial.finding);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The kinds of fault that the oracles find. A check declares its own.
 
+pub use restest_model::access::AUTH_NOT_ENFORCED;
 use restest_model::{FaultKind, Harm};
 use restest_plugin_api::Severity::{Error, Warning};
 
@@ -16,7 +17,7 @@ macro_rules! kinds {
             matters: $matters,
             advice: $advice,
         };)*
-        pub static KINDS: &[&FaultKind] = &[$(&$constant),*];
+        pub static KINDS: &[&FaultKind] = &[$(&$constant,)* &AUTH_NOT_ENFORCED];
     };
 }
 
@@ -41,10 +42,10 @@ kinds! {
         "A request that breaks the document was accepted, and its bad value isn't plainly ignored."
         "Data that the document rules out gets in, and fails somewhere else later."
         "Enforce the rule, or take it out of the document.";
-    AUTH_NOT_ENFORCED "auth-not-enforced" 311 Error Access holds 1
-        "A request was accepted with no credentials or wrong ones, where the document requires them."
-        "Anyone can call it."
-        "Put the operation behind the same guard as the others, or mark it public.";
+    SECRET_IN_REPLY "secret-in-reply" 927 Error Access holds 0
+        "A read returns a password that the run set, a password hash or a private key."
+        "Whoever may read the thing can pass for its owner."
+        "Store only a hash, and leave secrets out of every reply.";
     LENIENT_INPUT "lenient-input" 206 Warning Other holds 1
         "A harmless misspelling (`\"5\"` for 5, null for an optional member, another media type), a broken `format` or a bad value that is plainly ignored was accepted."
         "A client's mistake goes unnoticed, and others come to rely on it."

@@ -245,6 +245,14 @@ impl Ledger {
         }
     }
 
+    /// A guess at what a finding depends on was carried out, and didn't show it.
+    pub fn note_miss(&mut self, id: &str) {
+        let id = self.current(id).to_owned();
+        if let Some(entry) = self.entries.get_mut(&id) {
+            entry.has_been_missed = true;
+        }
+    }
+
     /// Drops what rests only on requests that were lost when the server ended.
     pub fn excuse(&mut self, lost: &[u64]) {
         let is_excused = |fault: &Fault| fault.steps.last().is_some_and(|last| lost.contains(&last.id));
@@ -272,6 +280,7 @@ fn new_entry(sighting: &Sighting<'_>, identity: Identity, is_hang: bool, past: &
         held: 0,
         is_a_checks: attempt.is_some(),
         is_open,
+        has_been_missed: false,
         stall: (is_hang && has_worked).then_some((interaction.sent_at, interaction.done_at)),
         background: is_a_crash.then(|| past.writes_before(interaction)),
     }

@@ -63,7 +63,7 @@ pub fn is_usable(value: &Value) -> bool {
 }
 
 /// The name of the member that holds the thing, in an envelope such as `{"data": {…}}`.
-pub(crate) fn envelope(value: &Value) -> Option<&str> {
+pub fn envelope(value: &Value) -> Option<&str> {
     let members = value.as_object()?;
     let identifies = |name: &str| ["id", "uuid", "name"].contains(&key(name).as_str());
     if members.iter().any(|(name, member)| is_usable(member) && identifies(name)) {

@@ -195,6 +195,7 @@ impl Survey {
 /// `/things/{id}` and `/things/{thing_id}/parts` name one kind; `/things/{key}/latest` names another.
 fn sort_of(api: &Api, parameter: &Param) -> String {
     match words(&parameter.name).pop().filter(|word| is_identifier(word)) {
+        Some(word) if word == "pk" => "id".into(),
         Some(word) => word,
         None => (api.schemas[parameter.schema].types == Types::INTEGER).to_string(),
     }

@@ -1,6 +1,7 @@
 //! What a document implies: the kinds of thing that an API has, what identifies them, which operations make them and
 //! what each operation may change. Internal to restest. It holds no run state and draws nothing.
 
+pub mod access;
 mod conflict;
 mod effects;
 mod expression;
@@ -24,7 +25,7 @@ pub use expression::{evaluate, location_path, same_origin_path};
 pub use family::Family;
 pub use faults::{FaultKind, Harm, Inquiry, Pass, Ruling, Standing, finding_id, is_hang};
 pub use identifiers::{
-    identifier_weight, is_id_name, is_identifier, is_natural_key, is_reference_name, is_usable, unwrapped,
+    envelope, identifier_weight, is_id_name, is_identifier, is_natural_key, is_reference_name, is_usable, unwrapped,
 };
 pub use kinds::{About, Kind, Role, schema_noun, success_schema};
 pub use locating::{Located, base_of, identity_in};

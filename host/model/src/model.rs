@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use restest_document::schema::Types;
 use restest_document::{Api, Operation, Param};
 
+use crate::access::Policy;
 use crate::effects::{Effect, declares, effect_of, is_said_to_create};
 use crate::identifiers::is_id_name;
 use crate::kinds::{About, Kind, Survey};
@@ -23,6 +24,7 @@ pub struct Model {
     pub kinds: Vec<Kind>,
     pub operations: Vec<About>,
     pub effects: Vec<Effect>,
+    pub access: Policy,
     /// The nouns of things that have a parent, whose numbers may start again under each.
     pub nested: HashSet<String>,
     nouns: HashSet<String>,
@@ -38,6 +40,7 @@ impl Model {
         let Survey { kinds, operations, nouns, nested } = Survey::new(&api);
         let effects = api.operations.iter().zip(&operations).map(|(one, about)| effect_of(&api, one, about)).collect();
         let mut model = Self {
+            access: Policy::default(),
             allowed: vec![false; operations.len()],
             users: vec![vec![]; kinds.len()],
             makers: vec![vec![]; kinds.len()],

@@ -103,6 +103,10 @@ pub fn merge(mut all: Report, mut more: Report) -> Report {
             known.blocker = known.blocker.take().filter(|_| other.blocker.is_some());
         },
     );
+    all.access = all.access.into_iter().chain(more.access).reduce(|mut known, other| {
+        known.operations.extend(other.operations);
+        known
+    });
     join(&mut all.skipped, more.skipped, |skipped| skipped.operation.clone(), |_, _| {});
     join(&mut all.untested_by_series, more.untested_by_series, |skipped| skipped.operation.clone(), |_, _| {});
     join(&mut all.left_out, more.left_out, |skipped| skipped.operation.clone(), |_, _| {});

@@ -8,6 +8,8 @@ use restest_plugin_api::{Expectation, Interaction, Need, Severity};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::access::Access;
+
 pub const FORMAT: u32 = 1;
 /// The kind of finding that comes before all others.
 const SERVER_STOPPED: &str = "server-stopped";
@@ -45,6 +47,9 @@ records! {
         pub causes: Vec<Cause>,
         pub findings: Vec<Fault>,
         pub operations: Vec<OperationSummary>,
+        /// Who may do what. It takes two users.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub access: Option<Access>,
         pub skipped: Vec<Skipped>,
         /// Operations that weren't called, since they could only change what the run didn't make.
         pub left_out: Vec<Skipped>,
@@ -198,6 +203,8 @@ records! {
         pub requests: u64,
         pub operations: u64,
         pub operations_reached: u64,
+        /// Those with credentials.
+        pub users: u64,
         /// These are not among `operations`.
         pub operations_left_out: u64,
         pub errors: u64,

@@ -8,7 +8,7 @@ use restest_text::shortened;
 
 use crate::model::{Cause, Cleanup, Fault, Report};
 use crate::text::{plain, plural};
-use crate::wording::{counted, known_counts, new_causes, operations_of, search};
+use crate::wording::{access, counted, known_counts, new_causes, operations_of, search};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -64,8 +64,8 @@ pub fn summary(report: &Report, written_to: &[String]) -> String {
         totals.requests as f64 / report.elapsed_seconds.max(0.001),
         report.idle_share * 100.0,
     );
-    if let Some(search) = search(report) {
-        let _ = writeln!(out, "{search}");
+    for line in search(report).into_iter().chain(access(report)) {
+        let _ = writeln!(out, "{line}");
     }
     let repeats = match report.repeats_from_seed {
         true => "repeats these cases",

@@ -30,3 +30,10 @@ pub fn grouped(number: u64) -> String {
     let digits: Vec<char> = number.to_string().chars().collect();
     digits.rchunks(3).rev().map(String::from_iter).collect::<Vec<_>>().join(",")
 }
+
+/// Text in quotes, as both JSON and YAML read it.
+pub fn quoted(text: &str) -> String {
+    let escaped =
+        |c: char| if plain(&c.to_string()).chars().count() > 1 { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    serde_json::Value::from(text).to_string().chars().map(escaped).collect()
+}

@@ -68,6 +68,17 @@ pub fn search(report: &Report) -> Option<String> {
     tried.into_iter().chain(arrivals).reduce(|first, second| format!("{first} {second}"))
 }
 
+/// How far access between users was tested, or what it would take.
+pub fn access(report: &Report) -> Option<String> {
+    let Some(access) = &report.access else {
+        let advice = "With one user, access between users wasn't tested: a second in --auth-file would show who can read or change another's data.";
+        return (report.totals.users == 1 && report.totals.operations_reached > 0).then(|| advice.into());
+    };
+    let (swept, users) = (access.swept(), plural(access.users.len() - 1, "user"));
+    let reached = plural(report.totals.operations_reached, "reached operation");
+    Some(format!("Access: {swept} of {reached} tried as each of {users} and anonymously."))
+}
+
 /// The result of a run, for the top of a page.
 pub struct Verdict {
     /// `good`, `warn` or `bad`.

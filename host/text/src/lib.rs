@@ -5,6 +5,7 @@ mod limits;
 mod lines;
 mod parsed;
 mod pointer;
+pub mod secrets;
 mod shown;
 mod words;
 mod yaml;

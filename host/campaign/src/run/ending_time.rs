@@ -34,7 +34,7 @@ impl Loop<'_> {
         }
         let shares = [self.generator.mutation_progress(), self.rounds.share_with_a_turn(&self.has_worked)];
         let has_tried_nearly_all = shares.into_iter().flatten().all(|share| share >= NEARLY_ALL);
-        (has_tried_nearly_all && self.inquiries.is_idle(Severity::Error))
+        (has_tried_nearly_all && self.sweep.has_been_round() && self.inquiries.is_idle(Severity::Error))
             || quiet >= LONG_QUIET_SECONDS.max(now * 2.0 / 3.0)
     }
 

@@ -11,6 +11,7 @@ use restest_checks::{Check, Untried};
 use restest_engine::Engine;
 use restest_generate::Generator;
 use restest_judge::Judge;
+use restest_model::access::Cell;
 use restest_plan::Plan;
 use restest_plugin_api::{Interaction, Listener, Severity};
 use restest_wire::Base;
@@ -29,6 +30,7 @@ use crate::message::{Message, Work};
 use crate::rounds::{Coverage, Rounds};
 use crate::scheduler::Scheduler;
 use crate::script::{Answer, Script};
+use crate::sweep::Sweep;
 
 pub const TICK_SECONDS: f64 = 0.005;
 const JUDGE_STACK_BYTES: usize = 32 << 20;
@@ -72,6 +74,8 @@ pub struct Summary {
     pub checks: Vec<Coverage>,
     /// The share of the changes to accepted requests that were tried.
     pub changes_tried: Option<f64>,
+    /// What came of each user's tries.
+    pub access: Vec<Cell>,
     /// The refusals that taught something.
     pub teachings: Vec<Arc<Interaction>>,
 }
@@ -80,6 +84,8 @@ pub struct Summary {
 pub enum Errand {
     /// With its number in the rounds.
     Check(usize),
+    /// With its number in the sweep.
+    Sweep(usize),
     /// With the finding's id.
     Inquiry(String),
     /// An earlier run's way to make an operation work.
@@ -115,6 +121,8 @@ pub struct Loop<'a> {
     pub plugins: Vec<Box<dyn Listener>>,
     pub scheduler: Scheduler,
     pub rounds: Rounds,
+    pub sweep: Sweep,
+    pub access: Vec<Cell>,
     pub flights: Flights,
     pub health: Health,
     pub lockout: Lockout,
@@ -163,7 +171,7 @@ impl Campaign<'_> {
         let backlog = &Backlog::default();
         let model = generator.model.clone();
         let bench = Bench::new(generator, &self.engine);
-        let rounds = Rounds::new(&self.checks, &model, &generator.testable, bench.has_other_user());
+        let rounds = Rounds::new(&self.checks, &model, &generator.testable);
         let Limits { most_in_flight, interval, opening_lap, .. } = self.limits;
         std::thread::scope(|scope| {
             let mut judging = Judging { judge, listeners, backlog, answers: post.clone() };
@@ -174,6 +182,8 @@ impl Campaign<'_> {
                 campaign: self,
                 scheduler: Scheduler::new(generator, &rounds, self.plan, self.seed, opening_lap),
                 flights: Flights::new(model.operations.len(), most_in_flight, interval.as_secs_f64()),
+                sweep: Sweep::new(&self.checks, &model, &generator.testable),
+                access: vec![],
                 health: Health::default(),
                 lockout: Lockout::default(),
                 inquiries: Inquiries::default(),
@@ -219,7 +229,8 @@ impl Campaign<'_> {
                 elapsed_seconds: self.engine.now(),
                 abandoned_cases: run.scheduler.abandoned,
                 withheld: std::mem::take(&mut run.scheduler.withheld),
-                checks: run.rounds.coverage(&model),
+                checks: run.rounds.coverage(&model).into_iter().chain(run.sweep.coverage(&model)).collect(),
+                access: std::mem::take(&mut run.access),
                 changes_tried,
                 teachings: std::mem::take(&mut run.teachings.0),
             }

@@ -1,7 +1,7 @@
 //! Starts attempts and inquiries, and grants their wishes between the ordinary requests.
 
 use restest_checks::Untried;
-use restest_checks::again::{check_of, confirm, follow};
+use restest_checks::again::{aim_of, check_of, confirm, follow};
 use restest_generate::{Lane, Stream};
 use restest_model::Inquiry;
 use restest_plugin_api::{FailureKind, Purpose};
@@ -22,7 +22,7 @@ impl Loop<'_> {
         self.tasks_started += 1;
         let id = self.tasks_started;
         let stream = Stream::new(self.campaign.seed, Lane::Check, id);
-        Attempt { id, check, purpose, stream, filler: self.generator.filler(strategy) }
+        Attempt { id, check, aim: None, purpose, stream, filler: self.generator.filler(strategy) }
     }
 
     pub fn start_check(&mut self, strategy: usize, operation: usize) {
@@ -36,10 +36,21 @@ impl Loop<'_> {
         self.advance(id, Task { script, errand: Errand::Check(turn), answers: vec![] }, None);
     }
 
+    /// Returns whether there was an attempt to start.
+    pub fn start_sweep(&mut self) -> bool {
+        let Some((position, check, target)) = self.sweep.next() else { return false };
+        let aim = Some(target.aim(&self.generator.model));
+        let attempt = Attempt { aim, ..self.attempt(check.about().name, Purpose::Series, None) };
+        let (id, bench) = (attempt.id, self.bench.clone());
+        let script = Script::new(|port| async move { check.run(target, &LiveLab::new(bench, attempt, port)).await });
+        self.advance(id, Task { script, errand: Errand::Sweep(position), answers: vec![] }, None);
+        true
+    }
+
     pub fn start_inquiry(&mut self, inquiry: Inquiry) {
         tracing::debug!(id = inquiry.id, "confirming {} at {}", inquiry.kind, inquiry.operation);
         let check = check_of(&inquiry).map_or("", |check| check.about().name);
-        let attempt = self.attempt(check, Purpose::Confirm, None);
+        let attempt = Attempt { aim: aim_of(&inquiry), ..self.attempt(check, Purpose::Confirm, None) };
         let (id, bench, errand) = (attempt.id, self.bench.clone(), Errand::Inquiry(inquiry.id.clone()));
         let script = Script::new(|port| async move { confirm(&LiveLab::new(bench, attempt, port), &inquiry).await });
         self.advance(id, Task { script, errand, answers: vec![] }, None);
@@ -76,6 +87,7 @@ impl Loop<'_> {
         for note in notes {
             match (note, &task.errand) {
                 (Note::Reserve(scope, since), _) => self.leases.reserve(id, scope, since),
+                (Note::Access(cell), _) => self.access.push(cell),
                 (Note::Ruling(ruling, steps), errand) => {
                     if let Errand::Check(turn) = errand {
                         self.rounds.note(*turn, Ok(()));
@@ -114,6 +126,7 @@ impl Loop<'_> {
         match errand {
             Errand::Check(turn) => self.rounds.note(turn, outcome),
             Errand::Inquiry(finding) => self.inquiries.close(&finding),
+            Errand::Sweep(position) => self.sweep.note(position, outcome),
             Errand::Recipe => {}
         }
     }

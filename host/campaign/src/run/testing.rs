@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use restest_generate::{Lane, Stream};
 use restest_judge::to_read_once;
-use restest_plugin_api::{Event, Interaction, Purpose};
+use restest_plugin_api::{Credentials, Event, Interaction, Purpose};
 
 use super::state::{Loop, TICK_SECONDS};
 use crate::gate::{Step, admit, next_probe};
@@ -101,7 +101,9 @@ impl Loop<'_> {
         if self.saves_the_rest() || self.is_settling {
             return false;
         }
-        if !self.scheduler.is_in_lap() && (self.start_recipe() || self.send_lookalike(now).is_some()) {
+        if !self.scheduler.is_in_lap()
+            && (self.start_recipe() || self.start_sweep() || self.send_lookalike(now).is_some())
+        {
             return true;
         }
         match self.scheduler.next(self.generator, &self.flights, now) {
@@ -202,9 +204,14 @@ impl Loop<'_> {
             if shown.accepted() && !std::mem::replace(&mut self.has_worked[operation], true) {
                 self.note_news();
             }
+            // What a sweep starts from is an ordinary request that was accepted.
+            if shown.accepted() && shown.case.change.is_none() && shown.case.credentials == Credentials::Given {
+                self.sweep.wake(operation);
+            }
         }
         self.health.hear(shown);
         self.inquiries.hear(shown);
+        self.sweep.hear(shown);
         self.backlog.add(shown);
         let event = Event::Interaction(shown.clone());
         for plugin in &mut self.plugins {

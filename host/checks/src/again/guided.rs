@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use restest_model::{Inquiry, Model, Ruling, Standing};
-use restest_plugin_api::{Case, Interaction, Trial};
+use restest_plugin_api::{Aim, Case, Interaction, Trial};
 
 use super::infer::with_bindings;
 use super::stage::{Stage, Unbound};
 use crate::call::{Basis, Call, Caller, Fill, Pinned};
 use crate::check::{Check, Target};
-use crate::checks::CHECKS;
+use crate::checks::check_named;
 use crate::lab::{Lab, Reply, Scope, Untried};
 
 pub struct Rerun {
@@ -33,12 +33,20 @@ struct Guided<'a> {
     leans: Cell<bool>,
     /// Whether the finding showed, once its rule has been put to the test with nothing saved left to try.
     outcome: Cell<Option<bool>>,
+    /// Its rule held, though there were saved steps left.
+    has_held: Cell<bool>,
     sent: RefCell<Vec<Arc<Interaction>>>,
 }
 
-/// The check whose kind a finding has.
+/// The check that made a finding, unless an oracle did.
 pub fn check_of(inquiry: &Inquiry) -> Option<&'static dyn Check> {
-    CHECKS.iter().copied().find(|check| check.about().kinds.iter().any(|kind| kind.name == inquiry.kind))
+    let check = check_named(&inquiry.steps.last()?.case.series.as_ref()?.kind)?;
+    check.about().kinds.iter().any(|kind| kind.name == inquiry.kind).then_some(check)
+}
+
+/// What the attempt that made a finding was about.
+pub fn aim_of(inquiry: &Inquiry) -> Option<Aim> {
+    check_of(inquiry).and(inquiry.steps.last()?.case.series.as_ref()?.aim.clone())
 }
 
 pub async fn run(lab: &dyn Lab, inquiry: &Inquiry) -> Result<Rerun, Untried> {
@@ -50,7 +58,8 @@ pub async fn run(lab: &dyn Lab, inquiry: &Inquiry) -> Result<Rerun, Untried> {
     };
     let (script, parents): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.case.series.is_some());
     let mut stage = Stage::new(lab, Unbound::Make);
-    let target = Target { operation: stage.position(&script.first().ok_or(UNKNOWN)?.case)? };
+    let target = Target::of(script.first().ok_or(UNKNOWN)?, lab.model());
+    let target = target.ok_or(Untried::because("the document lacks its operation"))?;
     for parent in &parents {
         // What can't be made this way is made in another.
         stage.repeat(parent).await.ok();
@@ -63,10 +72,13 @@ pub async fn run(lab: &dyn Lab, inquiry: &Inquiry) -> Result<Rerun, Untried> {
         stage: Cell::new(Some(stage)),
         leans: Cell::new(false),
         outcome: Cell::new(None),
+        has_held: Cell::new(false),
         sent: RefCell::default(),
     };
     let ending = check.run(target, &guided).await;
-    match (guided.outcome.get(), ending) {
+    // A sweep's attempt is about one thing, and is shorter when that is sound.
+    let has_ended_well = ending.is_ok() && guided.has_held.get() && aim_of(inquiry).is_some();
+    match (guided.outcome.get().or(has_ended_well.then_some(false)), ending) {
         (Some(is_shown), _) => Ok(Rerun { is_shown, leans: guided.leans.get(), sent: guided.sent.take() }),
         (None, Err(untried)) if untried != Untried::NOT_SAVED => Err(untried),
         (None, _) => Err(Untried::because("its steps no longer lead to what it was about")),
@@ -90,7 +102,7 @@ impl Guided<'_> {
         let skipped = self.script[self.next.get()..].iter().position(|step| role_of(step) == call.role);
         let position = self.next.get() + skipped.ok_or(Untried::NOT_SAVED)?;
         let saved = &self.script[position];
-        self.next.set(position + 1);
+        call.starts_again = self.next.replace(position + 1) == 0;
         if let (Caller::Named(_), Some(user)) = (&call.caller, &saved.case.user) {
             call.caller = Caller::Named(user.clone());
         }
@@ -141,10 +153,6 @@ impl Lab for Guided<'_> {
         self.inner.model()
     }
 
-    fn other_users(&self) -> &[String] {
-        self.inner.other_users()
-    }
-
     async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
         let mut stage = self.stage.take().ok_or(Untried::because("two of its steps overlap"))?;
         let replies = self.send_guided(&mut stage, calls).await;
@@ -170,6 +178,7 @@ impl Lab for Guided<'_> {
 
     fn tell(&self, ruling: Ruling) {
         let is_about_it = ruling.kind.name == self.inquiry.kind && *ruling.operation == self.inquiry.operation;
+        self.has_held.set(self.has_held.get() || (is_about_it && ruling.findings.is_empty()));
         if ruling.shows(&self.inquiry.id) {
             self.outcome.set(Some(true));
         } else if is_about_it && self.is_over_at(self.next.get()) && self.outcome.get().is_none() {

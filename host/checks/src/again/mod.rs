@@ -19,7 +19,7 @@ mod stage;
 mod state;
 
 pub use confirm::confirm;
-pub use guided::check_of;
+pub use guided::{aim_of, check_of};
 pub use infer::with_bindings;
 pub use recipe::follow;
 pub use replay::{Verdict, replay};

@@ -2,11 +2,11 @@ use async_trait::async_trait;
 use restest_model::Model;
 
 use crate::call::{Basis, Call, Fill};
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::lab::{Lab, Untried};
 
 static ABOUT: About =
-    About { name: "createTwice", steps: "The same creation again", kinds: &[], turns: 1, needs_other_user: false };
+    About { name: "createTwice", steps: "The same creation again", kinds: &[], timing: Timing::Rounds(1) };
 
 /// The second creation may rightly succeed or be refused. It is sent for the oracles to judge.
 pub struct CreateTwice;

@@ -2,12 +2,11 @@ use async_trait::async_trait;
 use restest_model::Model;
 
 use crate::call::Fill;
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::lab::{Lab, Untried};
 use crate::subject::Subject;
 
-static ABOUT: About =
-    About { name: "deleteTwice", steps: "Delete, delete", kinds: &[], turns: 1, needs_other_user: false };
+static ABOUT: About = About { name: "deleteTwice", steps: "Delete, delete", kinds: &[], timing: Timing::Rounds(1) };
 
 /// The second deletion may rightly succeed or be refused. It is sent for the oracles to judge.
 pub struct DeleteTwice;

@@ -1,6 +1,9 @@
 //! The built-in checks. A new one is a file here, and a line in the list.
 
+use std::collections::HashSet;
+
 use restest_model::FaultKind;
+use restest_model::access::AUTH_NOT_ENFORCED;
 
 use crate::check::Check;
 
@@ -23,12 +26,18 @@ checks! {
     create_twice::CreateTwice,
     refused_write::RefusedWrite,
     other_user::OtherUser,
+    every_user::EveryUser,
+    mass_assignment::MassAssignment,
+    sql_injection::SqlInjection,
+    template_injection::TemplateInjection,
 }
 
 pub fn check_named(name: &str) -> Option<&'static dyn Check> {
     CHECKS.iter().copied().find(|check| check.about().name == name)
 }
 
+/// Those that no oracle finds too, each once.
 pub fn fault_kinds() -> impl Iterator<Item = &'static FaultKind> {
-    CHECKS.iter().flat_map(|check| check.about().kinds).copied()
+    let mut seen = HashSet::from([AUTH_NOT_ENFORCED.name]);
+    CHECKS.iter().flat_map(|check| check.about().kinds).copied().filter(move |kind| seen.insert(kind.name))
 }

@@ -1,43 +1,23 @@
 use async_trait::async_trait;
-use restest_model::{FaultKind, Harm, Model};
-use restest_plugin_api::{Expectation, Interaction, Severity};
+use restest_model::access::{ANONYMOUS, AUTH_NOT_ENFORCED, Cell};
+use restest_model::{Effect, Model, Ruling};
 
-use crate::call::{Caller, Fill};
-use crate::check::{About, Check, Target, creations};
-use crate::compare::Baseline;
-use crate::lab::{Lab, Untried};
-use crate::subject::{LACKING, Subject, decided, is_gone};
-
-static OTHER_USERS_OBJECT: FaultKind = FaultKind {
-    name: "other-users-object",
-    code: 925,
-    severity: Severity::Warning,
-    holds: 1,
-    meaning: "Another user gets the same reply as the one who created a thing, or changes or deletes it.",
-    harm: Harm::Access,
-    matters: "If the thing is private, one user has another's data.",
-    advice: "Check the caller against the thing's owner. Where users share things, switch this kind off.",
+use crate::access::{
+    INCONSISTENT_ACCESS, OTHER_USERS_DATA, OTHER_USERS_OBJECT, ROLE_NOT_ENFORCED, Route, Scene, can_be_anonymous,
+    knocks_in_vain, routes, try_reading, try_writing,
 };
+use crate::call::Caller;
+use crate::check::{About, Check, Target, Timing};
+use crate::lab::{Lab, Untried};
+
 static ABOUT: About = About {
     name: "otherUser",
-    steps: "Another user reads, changes and deletes it, and the first reads after each",
-    kinds: &[&OTHER_USERS_OBJECT],
-    turns: 1,
-    needs_other_user: true,
+    steps: "One user creates a marked thing. Another tries it wherever an id goes, and looks for it in lists",
+    kinds: &[&OTHER_USERS_DATA, &OTHER_USERS_OBJECT, &ROLE_NOT_ENFORCED, &INCONSISTENT_ACCESS, &AUTH_NOT_ENFORCED],
+    timing: Timing::FirstSweep,
 };
 
-/// A 2xx alone proves nothing, since each user may have ids of their own, so the owner reads after every write.
 pub struct OtherUser;
-
-fn rule(lab: &dyn Lab, intrusion: &Interaction, what: Option<(String, Vec<Expectation>)>) {
-    let user = intrusion.user.as_deref().unwrap_or("a second user");
-    let finding = |(what, fixed)| {
-        OTHER_USERS_OBJECT.finding(format!("one user created the thing, and `{user}` {what}"), "").expecting(fixed)
-    };
-    if decided(intrusion).is_ok() {
-        lab.rule(&OTHER_USERS_OBJECT, intrusion, what.filter(|_| intrusion.accepted()).map(finding));
-    }
-}
 
 #[async_trait(?Send)]
 impl Check for OtherUser {
@@ -46,35 +26,43 @@ impl Check for OtherUser {
     }
 
     fn targets(&self, model: &Model) -> Vec<Target> {
-        creations(model, |family| family.read.is_some())
+        let policy = &model.access;
+        let mut targets = vec![];
+        for operation in model.allowed().filter(|_| !policy.users.is_empty()) {
+            for (place, route) in routes(model, operation) {
+                let users = policy.users.iter().filter(|_| policy.has_several_users());
+                let mut callers: Vec<Caller> = users.map(|user| Caller::called(&user.name, policy)).collect();
+                // Where the document requires credentials, `everyUser` and the operators see to the anonymous caller.
+                let is_of_interest =
+                    policy.has_several_users() || !model.api.operations[operation].requires_credentials();
+                if is_of_interest && can_be_anonymous(model, operation) && !matches!(route, Route::BeneathOwn(..)) {
+                    callers.push(Caller::Anonymous);
+                }
+                targets.extend(callers.into_iter().map(|user| Target { operation, place: place.clone(), user }));
+            }
+        }
+        targets
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
-        let other = lab.pick(lab.other_users()).ok_or(Untried::because("it needs two users; give --auth-file"))?;
-        let other = Caller::Named(other);
-        let subject = Subject::create(lab, on, Fill::Least).await?;
-        let read = subject.family.read.ok_or(LACKING)?;
-        let is_public = !lab.model().api.operations[read].requires_credentials()
-            && lab.send(subject.reading("anonymous-read")?.by(Caller::Anonymous)).await?.accepted();
-        let first = subject.read().await?;
-        let before = subject.read().await?;
-        let baseline = Baseline::of(&first, &before);
-        if !is_public {
-            let theirs = lab.send(subject.reading("other-read")?.by(other.clone())).await?;
-            let is_same = theirs.accepted() && baseline.is_same(&before, &theirs)?;
-            rule(lab, &theirs, is_same.then(|| ("read it".into(), vec![Expectation::denied()])));
+        let model = lab.model();
+        let route = routes(model, on.operation).into_iter().find(|(place, _)| *place == on.place);
+        let (_, route) = route.ok_or(Untried::because("the document no longer has that way to a thing"))?;
+        if knocks_in_vain(lab, &on).await {
+            for kind in [&AUTH_NOT_ENFORCED, &ROLE_NOT_ENFORCED] {
+                lab.tell(Ruling { kind, operation: model.api.operations[on.operation].name.clone(), findings: vec![] });
+            }
+            let user = ANONYMOUS.into();
+            lab.note_access(Cell {
+                operation: on.operation,
+                user,
+                is_anothers: true,
+                is_allowed: false,
+                finding: None,
+            });
+            return Ok(());
         }
-        if let Some(update) = subject.family.update() {
-            let write = lab.send(subject.update(update, "other-update", Fill::Generous).by(other.clone())).await?;
-            let change = baseline.change(&before, &*subject.read().await?, &[&subject.creation, &write])?;
-            rule(lab, &write, change.map(|what| (format!("changed {}", what.words), what.undone)));
-        }
-        if subject.family.delete.is_some() {
-            let deletion = lab.send(subject.deletion("other-delete")?.by(other)).await?;
-            let after = subject.look().await?;
-            decided(&after)?;
-            rule(lab, &deletion, is_gone(&after).then(|| ("deleted it".into(), vec![Expectation::accepted()])));
-        }
-        Ok(())
+        let scene = Scene::set(lab, &on, &route).await?;
+        if model.effects[on.operation] == Effect::Reads { try_reading(scene).await } else { try_writing(scene).await }
     }
 }

@@ -3,7 +3,7 @@ use restest_model::{FaultKind, Harm, Model};
 use restest_plugin_api::Severity;
 
 use crate::call::{Basis, Call, Fill};
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::compare::Baseline;
 use crate::lab::{Lab, Untried};
 use crate::subject::{LACKING, Subject};
@@ -22,8 +22,7 @@ static ABOUT: About = About {
     name: "putTwice",
     steps: "Replace, read, the same replacement, read",
     kinds: &[&PUT_NOT_IDEMPOTENT],
-    turns: 1,
-    needs_other_user: false,
+    timing: Timing::Rounds(1),
 };
 
 pub struct PutTwice;

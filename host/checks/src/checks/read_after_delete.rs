@@ -3,7 +3,7 @@ use restest_model::{FaultKind, Harm, Model};
 use restest_plugin_api::{Expectation, Severity};
 
 use crate::call::Fill;
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::compare::Baseline;
 use crate::lab::{Lab, Untried};
 use crate::subject::{Subject, decided};
@@ -22,8 +22,7 @@ static ABOUT: About = About {
     name: "readAfterDelete",
     steps: "Read, delete, read it and something beneath it",
     kinds: &[&DELETED_STILL_THERE],
-    turns: 1,
-    needs_other_user: false,
+    timing: Timing::Rounds(1),
 };
 
 pub struct ReadAfterDelete;

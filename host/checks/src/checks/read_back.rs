@@ -3,7 +3,7 @@ use restest_model::{FaultKind, Harm, Model, location_path};
 use restest_plugin_api::{Expectation, HIDDEN, Interaction, Operand, Severity};
 
 use crate::call::{Fill, Pin, Pinned};
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::compare::{Difference, not_read_back, pointer_of};
 use crate::lab::{Lab, Untried};
 use crate::subject::{Subject, decided};
@@ -45,8 +45,7 @@ static ABOUT: About = About {
     name: "readBack",
     steps: "Read it, by its id and at its `Location`; update it; read it again",
     kinds: &[&CREATED_NOT_FOUND, &WRITE_NOT_READ_BACK, &BROKEN_LOCATION],
-    turns: 6,
-    needs_other_user: false,
+    timing: Timing::Rounds(6),
 };
 
 pub struct ReadBack;

@@ -3,7 +3,7 @@ use restest_model::{FaultKind, Harm, Model};
 use restest_plugin_api::Severity;
 
 use crate::call::Fill;
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::compare::Baseline;
 use crate::lab::{Lab, Untried};
 use crate::subject::{LACKING, Subject, decided};
@@ -22,8 +22,7 @@ static ABOUT: About = About {
     name: "refusedWrite",
     steps: "Read; update with one broken value and new ones elsewhere; read",
     kinds: &[&REFUSED_WRITE_APPLIED],
-    turns: 2,
-    needs_other_user: false,
+    timing: Timing::Rounds(2),
 };
 
 pub struct RefusedWrite;

@@ -3,7 +3,7 @@ use restest_model::{Effect, FaultKind, Harm, Model};
 use restest_plugin_api::Severity;
 
 use crate::call::{Call, Fill};
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::compare::Baseline;
 use crate::lab::{Lab, Untried};
 use crate::subject::{LACKING, Subject};
@@ -24,8 +24,7 @@ static ABOUT: About = About {
     name: "safeGet",
     steps: "Read it with optional parameters, and what is beneath it, with a plain read after each",
     kinds: &[&READ_CHANGES_STATE],
-    turns: 1,
-    needs_other_user: false,
+    timing: Timing::Rounds(1),
 };
 
 pub struct SafeGet;

@@ -3,7 +3,7 @@ use restest_model::{FaultKind, Harm, Model};
 use restest_plugin_api::{Expectation, Severity};
 
 use crate::call::Fill;
-use crate::check::{About, Check, Target, creations};
+use crate::check::{About, Check, Target, Timing, creations};
 use crate::lab::{Lab, Untried};
 use crate::subject::{LACKING, Subject, decided, is_gone};
 
@@ -21,8 +21,7 @@ static ABOUT: About = About {
     name: "writeUnderDeleted",
     steps: "Delete, see that it is gone, then add or change something under it",
     kinds: &[&WRITE_UNDER_DELETED],
-    turns: 2,
-    needs_other_user: false,
+    timing: Timing::Rounds(2),
 };
 
 pub struct WriteUnderDeleted;

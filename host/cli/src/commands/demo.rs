@@ -1,9 +1,10 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use restest_demo::{CUSTOMER_KEY, KEY, Variant};
+use restest_demo::{ACCESS, KEY, USERS, Variant};
 use restest_engine::User;
 
+use crate::access_rules::AccessRules;
 use crate::console;
 use crate::exit::{Exit, Refusal};
 use crate::options::Demo;
@@ -35,10 +36,16 @@ pub fn demo(mut given: Demo, process: &Process) -> Result<Exit, Refusal> {
     given.options.generation.disposable = true;
     // First, so that the user's own --auth wins.
     given.options.access.auth.insert(0, KEY.into());
-    let user = |name: &str, headers| User { name: Some(name.into()), headers, ..User::default() };
-    given.options.access.built_in_users =
-        vec![user("staff", vec![]), user("customer", vec![("x-api-key".into(), CUSTOMER_KEY.into())])];
-    let exit = super::run::run(Some(document), given.options, &Project::default(), process)?;
+    let user = |(position, (name, key)): (usize, (&str, &str))| {
+        let headers = Vec::from_iter((position > 0).then(|| ("x-api-key".into(), key.into())));
+        User { name: Some(name.into()), headers, ..User::default() }
+    };
+    given.options.access.built_in_users = USERS.into_iter().enumerate().map(user).collect();
+    let mut project = Project::default();
+    if given.options.access.auth_file.is_none() {
+        project.access = AccessRules::of_text("the demo's rules", ACCESS)?;
+    }
+    let exit = super::run::run(Some(document), given.options, &project, process)?;
     // Finding the planted faults is the demo working.
     Ok(if exit == Exit::Errors { Exit::Clean } else { exit })
 }

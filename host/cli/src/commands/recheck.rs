@@ -53,6 +53,7 @@ fn keep_from_the_run(report: &mut Report, run: Report) {
     report.skipped = run.skipped;
     report.left_out = run.left_out;
     report.checks = run.checks;
+    report.access = run.access;
     report.search.changes_tried = run.search.changes_tried;
     report.search.checks_tried = run.search.checks_tried;
     report.notices = run.notices;

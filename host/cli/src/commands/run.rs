@@ -16,6 +16,7 @@ use crate::compile::complete;
 use crate::config::Config;
 use crate::document::Document;
 use crate::exit::{Exit, Refusal};
+use crate::grid::grid;
 use crate::kept_steps::Learned;
 use crate::live::Live;
 use crate::options::RunOptions;
@@ -82,6 +83,7 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
         tally.end_budget_at(summary.elapsed_seconds);
     }
     let teachings = summary.as_mut().map(|summary| std::mem::take(&mut summary.teachings)).unwrap_or_default();
+    let tries = summary.as_mut().map(|summary| std::mem::take(&mut summary.access)).unwrap_or_default();
     let recipes = judge.recipes();
 
     let mut report = counted(&wiring, &generator, tally);
@@ -100,6 +102,7 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
         add_summary(&mut report, summary, &generator);
     }
     complete(&mut report, judge, &record, api);
+    report.access = grid(&wiring.model, &report, &tries);
     report.notices.extend(cache_notices);
     let unsaved = cache.and_then(|cache| cache.save(&report, &recipes, &teachings));
     report.notices.extend(unsaved);
@@ -141,6 +144,8 @@ fn record(wiring: &Wiring<'_>, document: &Document, generator: &Generator, base:
         operations: callable.into_iter().map(name).collect(),
         was_careful: !config.selection.disposable,
         settings: config.settings.listed.clone(),
+        users: wiring.credentials.user_names(),
+        access: config.access_rules.source.clone(),
     }
 }
 

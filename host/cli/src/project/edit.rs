@@ -3,7 +3,7 @@
 //! No YAML library keeps comments and layout. So the text is put in at each place where it may belong, and the first
 //! result that reads back as the old file with the entries added is taken.
 
-use restest_report::plain;
+use restest_report::{plain, quoted};
 use restest_text::{Parsed, RepeatedKeys, lines_of};
 use serde_json::Value;
 
@@ -15,14 +15,6 @@ pub struct NewEntry {
     pub value: Value,
     /// What it is about, for a comment above it.
     pub about: Option<String>,
-}
-
-/// Text as both JSON and YAML read it.
-pub fn quoted(text: &str) -> String {
-    let escaped = |c: char| {
-        if plain(&c.to_string()).starts_with('\\') && c != '\\' { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
-    };
-    Value::from(text).to_string().chars().map(escaped).collect()
 }
 
 impl NewEntry {

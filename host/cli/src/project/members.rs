@@ -28,7 +28,7 @@ pub fn option_members() -> Vec<(String, Arg)> {
 
 pub fn known_members() -> Vec<String> {
     let options = option_members().into_iter().map(|(name, _)| name);
-    ["version", "document", "accept"].map(String::from).into_iter().chain(options).collect()
+    ["version", "document", "accept", "access"].map(String::from).into_iter().chain(options).collect()
 }
 
 /// A member's one value, with its variables filled in.

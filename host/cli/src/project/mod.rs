@@ -13,6 +13,7 @@ use restest_report::Setting;
 use restest_text::{Entry, Parsed, Problem};
 
 use crate::acceptance::Acceptance;
+use crate::access_rules::AccessRules;
 use crate::exit::Refusal;
 use crate::options::Cli;
 use crate::settings::Settings;
@@ -34,6 +35,7 @@ pub struct Project {
     pub plugin_commands: usize,
     pub settings: Vec<Setting>,
     pub accepted: Vec<Acceptance>,
+    pub access: AccessRules,
 }
 
 impl Project {
@@ -96,6 +98,7 @@ impl Project {
             out: text("out", ["out", "dir", "dirs"].into_iter().any(lacks))?.map(|out| folder.join(out)),
             settings: settings.map_or(Ok(vec![]), |settings| Settings::in_a_project(&settings))?,
             accepted: member("accept").map_or(Ok(vec![]), |list| Acceptance::read_all(&list))?,
+            access: member("access").map_or(Ok(AccessRules::default()), |access| AccessRules::read(&access))?,
             plugin_commands,
             folder,
         };

@@ -41,6 +41,7 @@ pub fn schema() -> Value {
     let mut properties = json!({
         "version": {"const": super::VERSION},
         "document": {"description": "The OpenAPI document: a file or a URL", "type": "string"},
+        "access": crate::access_rules::schema(),
         "accept": {"description": "Findings that don't fail the run", "type": ["array", "null"], "items": acceptance()},
     });
     for (name, arg) in option_members() {

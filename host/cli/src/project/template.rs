@@ -1,9 +1,7 @@
 //! The project file that `restest init` writes.
 
 use restest_document::{Api, SchemeKind, SecurityScheme};
-use restest_report::plain;
-
-use super::edit::quoted;
+use restest_report::{plain, quoted};
 
 /// Text as YAML reads it back, without quotes where it needs none.
 fn scalar(text: &str) -> String {

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use restest_plugin_api::{HIDDEN, Interaction, Response};
 
+use super::stored::{is_a_start, secret_parts};
+
 const SHORTEST: usize = 8;
 const LONGEST: usize = 8 << 10;
 const MOST_IN_A_REPLY: usize = 200;
@@ -69,7 +71,8 @@ pub fn issued_in<'a>(interaction: &Interaction, response: &'a Response) -> Vec<&
         }
     }
     if let Some(text) = response.body.text.as_deref().filter(|text| text.len() >= SHORTEST) {
-        found.extend(named(&NAMED, text));
+        found.extend(named(&NAMED, text).filter(|secret| !is_a_start(secret)));
+        found.extend(secret_parts(text));
         found.extend(WEB_TOKEN.find_iter(text).map(|hit| hit.as_str()).take(MOST_IN_A_REPLY));
         if interaction.case.method() != "GET"
             && response.status < 300

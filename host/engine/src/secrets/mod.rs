@@ -3,6 +3,7 @@
 mod finder;
 mod issued;
 mod outward;
+mod stored;
 mod unescape;
 
 use std::borrow::Cow;
@@ -48,6 +49,7 @@ impl Within {
 pub struct Secrets {
     finder: Arc<RwLock<Finder>>,
     labels: RandomState,
+    sent: Arc<stored::Sent>,
 }
 
 fn is_word(text: &str) -> bool {

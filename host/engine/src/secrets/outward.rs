@@ -61,10 +61,13 @@ impl Secrets {
             interaction.response = masked.or(interaction.response.take());
             interaction.failure = interaction.failure.take().map(|why| self.hide(&why).into());
         }
+        self.sent.note(interaction);
         let response = interaction.response.as_ref();
         for written in response.map(|response| issued_in(interaction, response)).unwrap_or_default() {
             let meant = serde_json::from_str(&format!("\"{written}\"")).unwrap_or_else(|_| written.to_owned());
-            self.add_unnamed(meant, Sort::Issued);
+            if !self.sent.has(&meant) {
+                self.add_unnamed(meant, Sort::Issued);
+            }
         }
         let has_cookie = response.is_some_and(|response| response.header("set-cookie").is_some());
         if self.finder().is_empty() && !has_cookie {

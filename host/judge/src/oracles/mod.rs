@@ -6,6 +6,7 @@ mod inputs;
 mod no_reply;
 mod schema;
 
+mod secrets;
 mod server_errors;
 mod traces;
 
@@ -25,5 +26,6 @@ pub fn built_in(api: &Arc<Api>) -> Vec<Box<dyn Oracle + Send>> {
         Box::new(schema::ReplySchema(api.clone())),
         Box::new(http::HttpSemantics(api.clone())),
         Box::new(traces::StackTraces),
+        Box::new(secrets::SecretsInReplies::default()),
     ]
 }

@@ -7,7 +7,7 @@ use restest_text::shortened;
 
 use crate::model::{Cause, Report};
 use crate::text::{grouped, plain, plural};
-use crate::wording::{alerts, known_counts, new_causes, operations_of, search, verdict};
+use crate::wording::{access, alerts, known_counts, new_causes, operations_of, search, verdict};
 
 pub const MARK: &str = "<!-- restest summary -->";
 /// With these limits it fits a GitHub comment, which takes 65,536 characters.
@@ -89,7 +89,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         grouped(totals.requests),
         report.elapsed_seconds
     )];
-    sentences.extend(search(report));
+    sentences.extend(search(report).into_iter().chain(access(report)));
     sentences.extend(known_counts(report).into_iter().map(|count| count + "."));
     writeln!(out, "{}", sentences.join(" "))?;
 

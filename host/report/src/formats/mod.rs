@@ -1,5 +1,6 @@
 //! The files that a report can be written as.
 
+mod access_rules;
 mod common;
 mod har;
 mod html;
@@ -33,8 +34,22 @@ pub const HAR: Format = Format {
     write: har::of_findings,
 };
 
+const ACCESS: Format = Format {
+    name: "access",
+    file: "access.yaml",
+    is_always_written: true,
+    mark: access_rules::MARK,
+    write: access_rules::write,
+};
+
+impl Format {
+    pub fn has_content_for(&self, report: &Report) -> bool {
+        self.name != ACCESS.name || report.access.is_some()
+    }
+}
+
 /// `report.json` is last, so that its exit code can tell of any other that failed.
-pub const FORMATS: [Format; 9] = [
+pub const FORMATS: [Format; 10] = [
     Format {
         name: "html",
         file: "report.html",
@@ -51,6 +66,7 @@ pub const FORMATS: [Format; 9] = [
     },
     Format { name: "sarif", file: "report.sarif", is_always_written: false, mark: r#""restest""#, write: sarif::write },
     HAR,
+    ACCESS,
     Format {
         name: "markdown",
         file: "summary.md",

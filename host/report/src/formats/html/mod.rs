@@ -4,6 +4,7 @@
 mod chart;
 mod contributions;
 mod findings;
+mod grid;
 mod operations;
 
 use std::io::{self, Write};
@@ -16,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 use crate::model::Report;
 use crate::text::{grouped, plain_lines};
-use crate::wording::{Verdict, alerts, search, verdict};
+use crate::wording::{Verdict, access, alerts, search, verdict};
 
 const STYLE: &str = include_str!("../../../templates/page.css");
 const SCRIPT: &str = include_str!("../../../templates/page.js");
@@ -28,6 +29,8 @@ struct Page<'a> {
     verdict: Verdict,
     alerts: Vec<String>,
     search: Option<String>,
+    access: Option<String>,
+    grid: Option<grid::Grid<'a>>,
     groups: Vec<findings::Group<'a>>,
     operations: operations::Operations<'a>,
     charts: [chart::Chart; 2],
@@ -96,6 +99,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         verdict: verdict(report),
         alerts: alerts(report),
         search: search(report),
+        access: access(report),
+        grid: grid::of(report),
         groups: findings::groups(report),
         operations: operations::of(report),
         charts: chart::both(report),

@@ -1,0 +1,38 @@
+//! Who may do what. Operations that read the same share a row, so that hundreds fit on a screen or two.
+
+use crate::access::{AccessCell, AccessRow, AccessUser};
+use crate::model::Report;
+
+/// A row with more operations than this starts folded.
+pub const MOST_NAMED: usize = 3;
+
+pub struct Row<'a> {
+    pub operations: Vec<&'a str>,
+    pub cells: &'a [AccessCell],
+}
+
+pub struct Grid<'a> {
+    pub users: &'a [AccessUser],
+    /// Those with a finding first, then the rarest patterns.
+    pub rows: Vec<Row<'a>>,
+}
+
+pub fn of(report: &Report) -> Option<Grid<'_>> {
+    let access = report.access.as_ref()?;
+    let pattern =
+        |row: &AccessRow| Vec::from_iter(row.users.iter().map(|cell| (cell.own, cell.others, cell.finding.clone())));
+    let mut rows: Vec<Row<'_>> = (access.alike(pattern).into_values())
+        .map(|rows| Row { cells: &rows[0].users, operations: rows.iter().map(|row| row.operation.as_str()).collect() })
+        .collect();
+    let is_an_error = |cell: &AccessCell| {
+        report
+            .findings
+            .iter()
+            .any(|fault| Some(&fault.id) == cell.finding.as_ref() && fault.severity.as_str() == "error")
+    };
+    rows.sort_by_key(|row| {
+        let has = |test: &dyn Fn(&AccessCell) -> bool| row.cells.iter().any(test);
+        (!has(&is_an_error), !has(&|cell| cell.finding.is_some()), has(&|cell| !cell.is_tried()), row.operations.len())
+    });
+    Some(Grid { users: &access.users, rows })
+}
