@@ -84,7 +84,7 @@ fn every_operator_and_series_is_used_unless_switched_off() {
     let used = |more: &str| {
         let scratch = Scratch::new();
         let interactions = scratch
-            .restest(&format!("demo --correct --seed 1 --max-requests 5000 --budget 5m --store {more}"))
+            .restest(&format!("demo --correct --seed 1 --max-requests 9000 --budget 5m --store {more}"))
             .interactions();
         let names = interactions
             .iter()

@@ -21,8 +21,10 @@ fn findings_show_again_by_curl_replay_and_recheck() {
         let curl = scratch.shell(&format!("{keys}{}", text(&finding["curl"])));
         let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());
         assert_eq!(status, shown["status"], "{}", finding["curl"]);
-        // Later requests may have written to a series' subject. Any other reply is the one shown, ids and times aside.
-        if list(&finding["steps"]).iter().any(|step| !step["case"]["series"].is_null()) {
+        // Later requests may have written to a series' subject, or to a writer. Any other reply is the one shown, ids
+        // and times aside.
+        let is_a_series = list(&finding["steps"]).iter().any(|step| !step["case"]["series"].is_null());
+        if is_a_series || finding["kind"] == "secret-in-reply" {
             continue;
         }
         let letters = |text: &str| text.chars().filter(char::is_ascii_alphabetic).collect::<String>();

@@ -1,13 +1,14 @@
 //! Before a crash fails a gate, its steps are sent once more with nothing else going on. One that needed the run's own
 //! load comes and goes on any build.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use restest_campaign::Replayer;
 use restest_checks::again::Verdict;
 use restest_judge::is_a_server_error;
 use restest_model::{Inquiry, Pass};
-use restest_plugin_api::Severity;
+use restest_plugin_api::{HIDDEN, Interaction, Severity};
 use restest_report::{Fault, Report};
 
 use crate::compile::inquiry;
@@ -27,7 +28,21 @@ pub fn verdicts(replayer: &mut Replayer<'_>, fault: &Fault, process: &Process) -
             _ => Verdict::Unknown("a signal stopped the run first".into()),
         });
     }
+    // A secret that one server issued means nothing to another. With any text in its place, only a sighting counts.
+    if matches!(verdicts.last(), Some(Verdict::Unknown(_)))
+        && let Some(steps) = without_secrets(&fault.steps)
+        && replayer.finding(Inquiry { steps, ..recall }, &fault.signature) == Verdict::StillThere
+    {
+        verdicts.push(Verdict::StillThere);
+    }
     verdicts
+}
+
+/// `None` if they hold none.
+fn without_secrets(steps: &[Arc<Interaction>]) -> Option<Vec<Arc<Interaction>>> {
+    let text = serde_json::to_string(steps).ok()?;
+    let labelled = format!("{HIDDEN}(");
+    serde_json::from_str(&text.replace(&labelled, "secret(")).ok().filter(|_| text.contains(&labelled))
 }
 
 pub fn at_new_crashes(report: &mut Report, mut replayer: Replayer<'_>, wiring: &Wiring<'_>) {

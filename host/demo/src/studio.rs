@@ -110,7 +110,11 @@ impl Shop {
             "createTask" => {
                 as_an_editor(call)?;
                 let owner = self.own("projects", &call.gap, call, faulty)?["publisher"].clone();
-                let task = self.add_own("tasks", call, json!({"projectId": call.gap, "publisher": owner}));
+                let task = self.add_own(
+                    "tasks",
+                    call,
+                    json!({"projectId": call.gap, "publisher": owner, "addedBy": call.user}),
+                );
                 Reply::created(&format!("/studio/projects/{}/tasks", call.gap), task)
             }
             "listTasks" => {
@@ -122,7 +126,8 @@ impl Shop {
             }
             // Planted: the project is checked, but not that the task is in it.
             _ => {
-                self.own("projects", &call.parent, call, false)?;
+                let has_added_it = self.own("tasks", &call.gap, call, true)?["addedBy"] == call.user;
+                self.own("projects", &call.parent, call, has_added_it)?;
                 let task = self.own("tasks", &call.gap, call, faulty)?;
                 if faulty || task["projectId"] == call.parent {
                     Reply::json(200, task.clone())

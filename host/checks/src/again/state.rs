@@ -18,15 +18,19 @@ pub fn setups(lab: &dyn Lab, inquiry: &Inquiry, crash: &Interaction) -> Vec<Setu
         .background
         .iter()
         .any(|write| write.case.method() == "DELETE" && crash.request.path().starts_with(write.request.path()));
+    // Anything that refers to the subject is a simpler explanation than the very values that one such thing had.
+    let is_a_step = |write: &Interaction| inquiry.steps.iter().any(|step| step.id == write.id);
+    let has_dependants = inquiry.background.iter().any(|write| write.status() == Some(201) && !is_a_step(write));
     let mut setups = vec![Setup::NewThings, Setup::AsItWas];
     setups.extend(guesses(lab, inquiry, crash));
     setups.retain(|setup| *setup != Setup::Missing || gap.is_some());
     setups.sort_by_key(|setup| match setup {
         Setup::NewThings | Setup::AsItWas => 0,
         Setup::Missing if is_made_up || was_deleted => 1,
-        Setup::Background => 2,
-        Setup::Missing => 4,
-        _ => 3,
+        Setup::Dependants if has_dependants && case.method() == "DELETE" => 2,
+        Setup::Background => 3,
+        Setup::Missing => 5,
+        _ => 4,
     });
     setups
 }

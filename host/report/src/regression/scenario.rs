@@ -78,6 +78,8 @@ impl<'a> Scenario<'a> {
                         let value =
                             script.earlier(*step, from, None).ok_or("a step that it compares with is missing")?;
                         *operand = Operand::Literal { value };
+                    } else if let Some(value) = literal(operand).and_then(|value| script.with_new_names(value)) {
+                        *operand = Operand::Literal { value };
                     }
                 }
                 _ => {}
@@ -98,7 +100,8 @@ impl<'a> Scenario<'a> {
         // The fix may well be to refuse an odd value, or another user.
         let is_ordinary = saved.case.change.is_none()
             && saved.case.intent != Intent::Pushing
-            && saved.case.credentials == Credentials::Given;
+            && saved.case.credentials == Credentials::Given
+            && !saved.case.series.as_ref().is_some_and(|mark| mark.role.starts_with("other-"));
         let is_a_source = self.script.variables_from(Some(position)).next().is_some();
         saved.accepted() && (is_a_source || (is_ordinary && saved.request.method != "GET"))
     }

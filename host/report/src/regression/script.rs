@@ -12,6 +12,9 @@ use super::holes::{Holes, Piece, Source, Spelling};
 use super::splice::{Swap, body_spelling, splice};
 use crate::model::Fault;
 
+/// A shorter name may be inside other text by chance.
+const DISTINCTIVE: usize = 12;
+
 pub struct Step<'a> {
     pub saved: &'a Interaction,
     /// With holes. Its `url` starts at the path.
@@ -127,7 +130,20 @@ impl<'a> Script<'a> {
         if !self.renamed.contains_key(&old) && names_a_new_thing(&saved.case, slot.location, &slot.place) {
             self.renamed.extend(renewed(&slot.value, &mut self.holes).map(|new| (old.clone(), new)));
         }
-        self.renamed.get(&old).cloned()
+        self.renamed.get(&old).cloned().or_else(|| self.with_new_names(&slot.value))
+    }
+
+    /// Text that has an old name inside it, with what took that name's place.
+    pub fn with_new_names(&self, value: &Value) -> Option<Value> {
+        let text = value.as_str()?;
+        let replaced = |(old, new): (&String, &Value)| {
+            let old = old
+                .strip_prefix('"')?
+                .strip_suffix('"')
+                .filter(|old| old.len() >= DISTINCTIVE && text.contains(old))?;
+            Some((old.len(), text.replace(old, new.as_str()?)))
+        };
+        self.renamed.iter().filter_map(replaced).max().map(|(_, text)| text.into())
     }
 
     fn step(&mut self, saved: &'a Arc<Interaction>) -> Step<'a> {

@@ -12,9 +12,18 @@ pub struct Row<'a> {
 }
 
 pub struct Grid<'a> {
+    report: &'a Report,
     pub users: &'a [AccessUser],
     /// Those with a finding first, then the rarest patterns.
     pub rows: Vec<Row<'a>>,
+}
+
+impl Grid<'_> {
+    /// The severity of a cell's finding; empty if it has none.
+    pub fn severity(&self, cell: &AccessCell) -> &'static str {
+        let finding = self.report.findings.iter().find(|fault| Some(&fault.id) == cell.finding.as_ref());
+        finding.map_or("", |fault| fault.severity.as_str())
+    }
 }
 
 pub fn of(report: &Report) -> Option<Grid<'_>> {
@@ -24,15 +33,11 @@ pub fn of(report: &Report) -> Option<Grid<'_>> {
     let mut rows: Vec<Row<'_>> = (access.alike(pattern).into_values())
         .map(|rows| Row { cells: &rows[0].users, operations: rows.iter().map(|row| row.operation.as_str()).collect() })
         .collect();
-    let is_an_error = |cell: &AccessCell| {
-        report
-            .findings
-            .iter()
-            .any(|fault| Some(&fault.id) == cell.finding.as_ref() && fault.severity.as_str() == "error")
-    };
+    let grid = Grid { report, users: &access.users, rows: vec![] };
+    let is_an_error = |cell: &AccessCell| grid.severity(cell) == "error";
     rows.sort_by_key(|row| {
         let has = |test: &dyn Fn(&AccessCell) -> bool| row.cells.iter().any(test);
         (!has(&is_an_error), !has(&|cell| cell.finding.is_some()), has(&|cell| !cell.is_tried()), row.operations.len())
     });
-    Some(Grid { users: &access.users, rows })
+    Some(Grid { rows, ..grid })
 }
