@@ -52,6 +52,10 @@ pub enum Quality {
     Control,
     NonAscii,
     Punctuation,
+    /// One mark of punctuation, where others work.
+    Character,
+    /// A list has the same item twice.
+    Duplicates,
     Long,
     /// A date at the edge of the calendar.
     Extreme,

@@ -13,7 +13,9 @@ const PRIVATE: Guard = |user, _, owner| user == owner;
 fn notes(guard: Guard) -> Mock {
     let mut notes: Vec<Option<Value>> = vec![];
     Mock::start(move |seen| {
-        let Some(user) = seen.header("x-key").map(|key| &key[..3]) else { return Reply::status(401) };
+        let Some(user) = seen.header("x-key").and_then(|key| key.strip_suffix("-K3y-71")) else {
+            return Reply::status(401);
+        };
         let text = seen.json()["text"].clone();
         let Some(id) = seen.path().strip_prefix("/notes/") else {
             if !text.is_string() {
@@ -104,7 +106,7 @@ fn the_rules_that_a_run_writes_pass_the_same_api_and_fail_a_wider_one() {
     let scratch = project(&scratch.read("restest-out/access.yaml"));
     assert_eq!(run(&scratch, PRIVATE).expect(0).findings(), [""; 0]);
     let wider = run(&scratch, |user, method, owner| user == owner || method == "GET").expect(1);
-    assert_eq!(wider.findings(), ["other-users-data GET /notes/{id}"]);
+    assert_eq!(wider.findings(), ["other-users-data GET /notes/{id}"; 2], "one for each user");
     // What is an error is never written down as allowed.
     run(&project(&scratch.read("restest-out/access.yaml")), |user, method, owner| user == owner || method == "GET")
         .expect(1);
@@ -146,8 +148,11 @@ fn a_wrong_rule_gets_its_line_and_the_nearest_name() {
     for (access, words) in table {
         run(&project(&format!("access:\n{access}")), PRIVATE).refused(words);
     }
-    let idle = run(&project("access: {rules: [{operations: 'GET /note', allow: ann}]}"), PRIVATE).expect(0);
-    assert!(idle.err.contains("'GET /note' matches no operation"), "{}", idle.err);
+    run(&project("access: {rules: [{operations: 'GET /note', allow: ann}]}"), PRIVATE)
+        .refused(&["matches no operation"]);
+    let twins = project("");
+    twins.write("users.json", twins.read("users.json").replace("bob-K3y", "ann-K3y"));
+    run(&twins, PRIVATE).refused(&["the same credentials as `ann`"]);
 }
 
 #[test]
@@ -172,4 +177,39 @@ fn the_grid_has_a_row_for_each_pattern_and_leads_to_its_findings() {
     report["access"]["operations"] = rows.iter().cloned().chain(copies).collect();
     scratch.write("large/report.json", report.to_string()).restest("merge large").expect(1);
     scratch.read_with("grid.py", "restest-out");
+}
+
+#[test]
+fn a_user_whose_credentials_do_not_work_is_no_pass() {
+    let scratch = project("");
+    scratch.write("users.json", scratch.read("users.json").replace("bob-K3y-71", "bob-expired-2"));
+    let ran = run(&scratch, |_, _, _| true).expect(3);
+    assert!(ran.err.contains("`bob` got 401"), "{}", ran.err);
+}
+
+#[test]
+fn a_leak_is_not_taken_for_fixed_when_a_token_has_run_out() {
+    let scratch = project("access: {users: {ann: {tenant: a}, bob: {tenant: b}}}");
+    const LEAKY: Guard = |user, method, owner| user == owner || (user == "bob" && method != "DELETE");
+    let server = notes(LEAKY);
+    scratch.restest(&format!("run --url {} --seed 1 --max-requests 900 --report pytest", server.url)).expect(1);
+    let pytest = |server: &Mock, bobs: &str| {
+        let keys = format!("RESTEST_KEY_X_KEY=ann-K3y-71 RESTEST_KEY_BOB_X_KEY={bobs}");
+        scratch.shell(&format!("RESTEST_URL={} {keys} pytest -q restest-out/test_restest.py", server.url)).out
+    };
+    assert!(pytest(&notes(PRIVATE), "bob-K3y-71").contains("3 passed"));
+    assert!(pytest(&server, "stale").contains("3 failed"));
+    scratch.write("users.json", scratch.read("users.json").replace("bob-K3y-71", "bob-expired-2"));
+    assert!(scratch.restest("replay").expect(3).out.contains("3 unknown"));
+}
+
+#[test]
+fn a_known_breach_of_a_rule_does_not_excuse_another_users() {
+    let scratch = project("access: {rules: [{operations: 'GET /*', shared: []}]}");
+    run(&scratch, |user, method, owner| user == owner || (user, method) == ("bob", "GET")).expect(1);
+    scratch
+        .write("restest.yaml", scratch.read("restest.yaml") + "\nbaseline: old.json")
+        .write("old.json", scratch.read("restest-out/report.json"));
+    run(&scratch, |user, method, owner| user == owner || (user, method) == ("bob", "GET")).expect(0);
+    run(&scratch, |user, method, owner| user == owner || method == "GET").expect(1);
 }

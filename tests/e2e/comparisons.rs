@@ -130,3 +130,27 @@ fn a_crash_that_is_gone_once_the_api_is_idle_does_not_fail_a_gate() {
     assert!(passing.out.contains("once the API was idle"), "{}", passing.out);
     gated(u32::MAX).expect(1);
 }
+
+#[test]
+fn a_new_crash_is_told_from_an_old_one_at_the_same_member() {
+    fn holds(order: &Value, mark: char) -> bool {
+        order["note"].as_str().is_some_and(|note| note.contains(mark))
+    }
+    fn tags(order: &Value) -> &[Value] {
+        order["tags"].as_array().map_or(&[], Vec::as_slice)
+    }
+    let table: [(shop::Bug, shop::Bug, &str); 3] = [
+        (|order| holds(order, '%'), |order| holds(order, '\''), r"500 when `body.note` holds '\''"),
+        (
+            |order| matches!(tags(order), [first, second, ..] if first == second),
+            |order| tags(order).contains(&json!("")),
+            "500 when `body.tags[]` is empty or blank",
+        ),
+        (|order| order["quantity"] == 1, |order| order["quantity"] == 99, "500 when `body.quantity` is 99"),
+    ];
+    for (old, new, title) in table {
+        let base = shop::start(9000, &[old]);
+        let worse = run(&shop::scratch(), &shop::start(1, &[old, new]), 1, &format!("--against {}", base.url));
+        assert_eq!(errors(&worse, false), [title], "{}", worse.out);
+    }
+}

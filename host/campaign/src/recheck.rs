@@ -35,6 +35,9 @@ impl Lab for RecordedLab {
     }
 
     async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
+        if calls.iter().any(|call| call.role.is_empty()) {
+            return Err(Untried::NOT_SAVED);
+        }
         while self.inbox.borrow().len() < calls.len() {
             self.port.ask(Wish::Send(vec![])).await?;
         }

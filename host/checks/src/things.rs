@@ -155,6 +155,15 @@ impl<'a> Workshop<'a> {
         Ok(thing)
     }
 
+    /// Deletes what has been made here, the latest first, as far as that works.
+    pub async fn tidy_up(&self) {
+        for thing in self.made.take().iter().rev() {
+            if let Some(deletion) = thing.call(self.lab.model(), "DELETE", "") {
+                self.lab.send(deletion.by(self.user.clone())).await.ok();
+            }
+        }
+    }
+
     /// The user's request to an operation, about things made here wherever `pins` don't say otherwise.
     pub async fn call(&self, operation: usize, role: &'static str, pins: Vec<Pin>) -> Result<Call, Untried> {
         Ok(self.call_at(operation, role, pins, 0).await?.0)

@@ -93,8 +93,8 @@ impl AccessRules {
         Ok(Written { operations: operations.into_iter().map(pattern).collect::<Result<_, _>>()?, allow, sharing })
     }
 
-    /// A misspelt name would leave a rule without effect, or refuse everyone. Returns notices.
-    pub fn check(&self, api: &Api, users: &[String]) -> Result<Vec<String>, Problem> {
+    /// A misspelt name would leave a rule without effect, or refuse everyone.
+    pub fn check(&self, api: &Api, users: &[String]) -> Result<(), Problem> {
         if users.iter().any(|name| name == ANONYMOUS) && users.len() > 1 {
             return Err(Problem::new(
                 "--auth-file",
@@ -121,8 +121,14 @@ impl AccessRules {
         let is_idle = |(_, pattern): &&(Mention, Pattern)| {
             !pattern.is_only_a_method() && !api.operations.iter().any(|operation| pattern.matches(operation))
         };
-        let idle = self.rules.iter().flat_map(|rule| &rule.operations).filter(is_idle);
-        Ok(idle.map(|(one, _)| one.problem(format!("'{}' matches no operation", one.name)).to_string()).collect())
+        let idle = self.rules.iter().flat_map(|rule| &rule.operations).find(is_idle);
+        idle.map_or(Ok(()), |(one, _)| {
+            let near = nearest(&one.name, api.operations.iter().map(|operation| &*operation.name)).unwrap_or_default();
+            Err(one.problem(format!(
+                "'{}' matches no operation; the nearest is `{near}`. Mend it, or take it out",
+                one.name
+            )))
+        })
     }
 
     /// `users` are the run's, its own first.

@@ -193,6 +193,14 @@ pub fn read(path: &Path, salt: u64) -> Result<Vec<User>, Problem> {
         if users.iter().any(|earlier| earlier.name == next.name) {
             return Err(entry.problem("two users have this name; rename one"));
         }
+        if let Some(same) =
+            users.iter().find(|earlier| (&earlier.headers, &earlier.login) == (&next.headers, &next.login))
+        {
+            let name = same.name.as_deref().unwrap_or_default();
+            return Err(entry.problem(format!(
+                "this user has the same credentials as `{name}`; give each an account of their own"
+            )));
+        }
         users.push(next);
     }
     if users.is_empty() { Err(root.problem(advice)) } else { Ok(users) }

@@ -40,3 +40,13 @@ pub fn grid(model: &Model, report: &Report, tries: &[Cell]) -> Option<Access> {
     let reached = report.operations.iter().filter(|operation| operation.first_success_seconds.is_some());
     Some(Access { operations: reached.filter_map(|operation| row(&operation.operation)).collect(), users })
 }
+
+/// Why the run can't pass, if a user's credentials don't work: every refusal of that user would read as a guard that
+/// holds. `unrecognised` are the users who were only ever turned away with a 401.
+pub fn shut_out(report: &Report, unrecognised: &[String]) -> Option<String> {
+    let users = report.access.as_ref()?.no_better_than_anonymous();
+    let user = users.into_iter().find(|user| unrecognised.iter().any(|name| name == user))?;
+    Some(format!(
+        "`{user}` got 401 wherever credentials are needed, so access between users wasn't tested\ncheck that user in --auth-file"
+    ))
+}

@@ -46,7 +46,7 @@ impl<'a> Wiring<'a> {
         notices.extend(plan.unmatched_checks(&api));
         let allowed = config.selection.allowed(&api, &plan.operations, &mut notices)?;
         let (mut model, users) = (Model::new(api, &allowed), credentials.user_names());
-        notices.extend(config.access_rules.check(&model.api, &users)?);
+        config.access_rules.check(&model.api, &users)?;
         model.access = config.access_rules.policy(&model.api, &users);
         let mut wiring = Self::of(config, model, plan.clone(), credentials, config.seed, process)?;
         wiring.notices.splice(..0, notices);

@@ -15,7 +15,7 @@ use crate::{Secrets, Transport};
 const WHO: [&str; 6] = ["user", "login", "mail", "name", "client_id", "account"];
 const HOW: [&str; 6] = ["grant_type", "scope", "audience", "remember", "realm", "resource"];
 
-#[derive(Clone, Default)]
+#[derive(Clone, PartialEq, Default)]
 pub struct User {
     pub name: Option<String>,
     /// Sent with every request.
@@ -25,7 +25,7 @@ pub struct User {
     pub login: Option<Login>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Call {
     pub method: String,
     /// A URL, or a path under the API's base address.
@@ -34,7 +34,7 @@ pub struct Call {
     pub body: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Login {
     /// Ways to ask, tried in turn until one is accepted.
     pub calls: Vec<Call>,
@@ -42,7 +42,7 @@ pub struct Login {
     pub token: Option<Token>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Token {
     pub is_in_body: bool,
     /// A JSON Pointer, or a header's name.

@@ -21,8 +21,9 @@ const MOST_WAITING_MUTANTS: usize = 64;
 const MOST_OPENED: usize = 400;
 /// Looking through the earlier writes is slow, so it is done only this often for an operation.
 const MOST_LOOKS_BACK: usize = 200;
-/// A request that looks like one whose trigger is known gets an inquiry of its own at these sightings.
-const SECOND_LOOKS: [u32; 3] = [1, 8, 64];
+/// A request that only looks like one whose trigger is known gets an inquiry of its own this many times, and after that
+/// at ever longer intervals.
+const SECOND_LOOKS: u32 = 12;
 
 pub enum Reading {
     Explained(Vec<Need>),
@@ -127,7 +128,10 @@ fn as_first_seen(needs: &[Need], past: &Past, operation: usize, crash: &Interact
         let mut there = all.iter().filter(|spot| spot.place == need.place);
         let is_a_value = !matches!(need.quality, Quality::Malformed | Quality::Labelled) && need.example.is_some();
         match (there.next(), there.next()) {
-            (Some(only), None) if is_a_value => need_at(api, declared, &only.place, only.value),
+            // A need with no example would be met by any value at all.
+            (Some(only), None) if is_a_value => Some(need_at(api, declared, &only.place, only.value))
+                .filter(|seen| seen.example.is_some())
+                .unwrap_or(need.clone()),
             _ => need.clone(),
         }
     };
@@ -147,7 +151,7 @@ impl Triggers {
         }
         if let Some((position, sightings)) = crashes.likenesses.get_mut(&looks) {
             *sightings += 1;
-            if !SECOND_LOOKS.contains(sightings) {
+            if *sightings > SECOND_LOOKS && !sightings.is_power_of_two() {
                 return Reading::Explained(crashes.proved[*position].needs.clone());
             }
         }

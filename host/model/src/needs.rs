@@ -73,6 +73,7 @@ fn quality_of(api: &Api, schema: Option<SchemaId>, value: &Value) -> Quality {
         _ if is_listed => Quality::Invalid,
         Value::Array(items) if items.len() >= LONG => Quality::Long,
         Value::Array(items) if items.is_empty() => Quality::Empty,
+        Value::Array(_) if has_duplicates(value) => Quality::Duplicates,
         Value::Object(members) if members.is_empty() => Quality::Empty,
         Value::Array(_) | Value::Object(_) => Quality::Given,
         _ => match number_in(value).map_or_else(|| of_text(&text_of(value)), of_number) {
@@ -80,6 +81,11 @@ fn quality_of(api: &Api, schema: Option<SchemaId>, value: &Value) -> Quality {
             quality => quality,
         },
     }
+}
+
+pub fn has_duplicates(list: &Value) -> bool {
+    let items = list.as_array().map_or(&[][..], Vec::as_slice);
+    items.iter().enumerate().take(LONG).any(|(position, item)| items[..position].contains(item))
 }
 
 fn size_of(value: &Value) -> usize {
@@ -108,7 +114,8 @@ pub fn value_meets(need: &Need, value: &Value) -> bool {
         Quality::Large | Quality::Negative | Quality::Past32Bits | Quality::Past64Bits => {
             numbers.is_some_and(|(sent, least)| if least < 0.0 { sent <= least } else { sent >= least })
         }
-        Quality::Nul | Quality::Control | Quality::NonAscii | Quality::Punctuation => {
+        Quality::Duplicates => has_duplicates(value),
+        Quality::Nul | Quality::Control | Quality::NonAscii | Quality::Punctuation | Quality::Character => {
             let text = value.as_str().unwrap_or_default();
             text_of(example).chars().filter(|one| is_special(*one)).all(|special| text.contains(special))
         }
@@ -224,7 +231,11 @@ pub fn predicate(need: &Need) -> String {
         Quality::Control => "holds a control character",
         Quality::NonAscii => "holds a character outside ASCII",
         Quality::Punctuation => "holds punctuation",
-        Quality::Long => "is very long",
+        Quality::Character => {
+            return format!("holds {:?}", example.chars().find(|c| is_special(*c)).unwrap_or_default());
+        }
+        Quality::Duplicates => "has the same item twice",
+        Quality::Long => "is long",
         Quality::Extreme => "is a far-off date",
         Quality::Zero => "is zero",
         Quality::Negative => "is negative",

@@ -77,6 +77,18 @@ impl Access {
         self.operations.iter().filter(|row| row.users.iter().all(AccessCell::is_tried)).count()
     }
 
+    /// The users who were given nothing that an anonymous caller is refused, as happens with wrong credentials.
+    pub fn no_better_than_anonymous(&self) -> Vec<&str> {
+        let is_allowed = |cell: &AccessCell| cell.own.max(cell.others) == Permission::Allowed;
+        let is_guarded = |row: &&AccessRow| row.users.last().is_some_and(|cell| cell.is_tried() && !is_allowed(cell));
+        let is_shut_out = |name: &&str| {
+            let mut cells =
+                self.operations.iter().filter(is_guarded).flat_map(|row| &row.users).filter(|cell| cell.user == *name);
+            cells.clone().any(AccessCell::is_tried) && !cells.any(is_allowed)
+        };
+        self.users.iter().rev().skip(1).rev().map(|user| user.name.as_str()).filter(is_shut_out).collect()
+    }
+
     /// The rows that read the same, by the first of each.
     pub fn alike<K: std::hash::Hash + Eq>(&self, key: impl Fn(&AccessRow) -> K) -> IndexMap<K, Vec<&AccessRow>> {
         let mut groups: IndexMap<K, Vec<&AccessRow>> = IndexMap::new();

@@ -3,6 +3,7 @@
 use restest_text::shortened;
 
 use crate::model::{Cause, Fault, KindSummary, Report};
+use crate::regression::credential_notes;
 use crate::regression::shell::commands;
 use crate::text::{plain, plural};
 use crate::wording::standing;
@@ -59,11 +60,7 @@ pub fn explain_finding(report: &Report, fault: &Fault, curl_options: &[String]) 
 
 fn steps(fault: &Fault, curl_options: &[String]) -> String {
     let mut before = vec![String::new(), format!("The steps of {}. {}", fault.id, standing(fault))];
-    let used = fault.steps.iter().flat_map(|step| &step.request.credentials);
-    let variables: indexmap::IndexSet<&str> = used.map(|used| used.variable.as_str()).collect();
-    if !variables.is_empty() {
-        before.push(format!("They need the credentials in {}.", Vec::from_iter(variables).join(", ")));
-    }
+    before.extend(credential_notes(fault.steps.iter()));
     let answer = match fault.steps.last().map(|last| (&last.response, &last.failure)) {
         Some((Some(reply), _)) => format!("{} {}", reply.status, shortened(&reply.body.lossy_text(), LONGEST_REPLY)),
         Some((None, failure)) => format!("no reply: {}", failure.as_deref().unwrap_or_default()),

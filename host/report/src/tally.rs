@@ -38,6 +38,8 @@ pub struct Tally {
     slices: Vec<Slice>,
     last_finding_at: Option<f64>,
     last_reply_at: f64,
+    /// The other users who have been turned away, each with whether that was ever by a 403.
+    other_users: BTreeMap<String, bool>,
     /// By `--cleanup`.
     pub deleted: u64,
 }
@@ -58,6 +60,7 @@ impl Tally {
             sources: listed(sources),
             totals: Totals::default(),
             phases: vec![],
+            other_users: BTreeMap::new(),
             deleted: 0,
             slices: vec![Slice::default(); FINE_SLICES],
             last_finding_at: None,
@@ -96,6 +99,9 @@ impl Tally {
         self.last_reply_at = interaction.done_at;
         self.totals.denied +=
             u64::from(matches!(interaction.status(), Some(401 | 403)) && case.credentials == Credentials::Given);
+        if let Some(user) = case.user.as_ref().filter(|_| matches!(interaction.status(), Some(401 | 403))) {
+            *self.other_users.entry(user.clone()).or_default() |= interaction.status() == Some(403);
+        }
         self.totals.unanswered += u64::from(interaction.response.is_none());
         self.totals.abandoned_requests += u64::from(interaction.failure_kind == Some(FailureKind::Abandoned));
         self.slice(interaction.done_at).requests += 1;
@@ -115,6 +121,11 @@ impl Tally {
             (None, false) => operation.refusals.hear(interaction),
             _ => {}
         }
+    }
+
+    /// The other users whose every refusal was a 401.
+    pub fn users_never_forbidden(&self) -> Vec<String> {
+        self.other_users.iter().filter(|(_, was_forbidden)| !**was_forbidden).map(|(name, _)| name.clone()).collect()
     }
 
     /// Whether any series sent a request to the operation.

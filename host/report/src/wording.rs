@@ -76,7 +76,11 @@ pub fn access(report: &Report) -> Option<String> {
     };
     let (swept, users) = (access.swept(), plural(access.users.len() - 1, "user"));
     let reached = plural(report.totals.operations_reached, "reached operation");
-    Some(format!("Access: {swept} of {reached} tried as each of {users} and anonymously."))
+    let doubt = match access.no_better_than_anonymous().len() {
+        0 => String::new(),
+        count => format!(" {} got no further than an anonymous caller; check the credentials.", plural(count, "user")),
+    };
+    Some(format!("Access: {swept} of {reached} tried as each of {users} and anonymously.{doubt}"))
 }
 
 /// The result of a run, for the top of a page.

@@ -57,6 +57,10 @@ impl Parsed {
             // It looks like a space, so nobody finds it unaided.
             let hidden = text.lines().position(|line| line.contains(":\u{a0}")).filter(|_| !fault.refused);
             let hint = hidden.map(|line| format!("; line {} has a no-break space after its colon", line + 1));
+            let line = fault.line.and_then(|line| text.lines().nth(line.checked_sub(1)?));
+            let has_a_variable = line.is_some_and(|line| line.contains("${") && !fault.refused);
+            let hint =
+                hint.or_else(|| has_a_variable.then(|| "; inside brackets, put a value with `${` in quotes".into()));
             Problem::new(name, fault.line, fault.message + &hint.unwrap_or_default())
         })?;
         Ok(Self { name: name.into(), text, value })

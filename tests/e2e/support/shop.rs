@@ -15,6 +15,7 @@ pub fn scratch() -> Scratch {
     let order = json!({"type": "object", "required": ["quantity"], "properties": {
         "quantity": {"type": "integer", "minimum": 0, "maximum": 99},
         "note": {"type": "string"},
+        "tags": {"type": "array", "items": {"type": "string"}},
         "delivery": {"enum": ["air", "road", "sea"]},
     }});
     let named = json!({"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}});
@@ -29,6 +30,7 @@ pub fn scratch() -> Scratch {
 fn is_an_order(body: &Value) -> bool {
     body["quantity"].as_u64().is_some_and(|quantity| quantity <= 99)
         && body.get("note").is_none_or(Value::is_string)
+        && body.get("tags").is_none_or(|tags| tags.as_array().is_some_and(|tags| tags.iter().all(Value::is_string)))
         && body.get("delivery").is_none_or(|way| ["air", "road", "sea"].iter().any(|known| way == known))
 }
 

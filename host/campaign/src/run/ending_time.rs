@@ -1,4 +1,4 @@
-//! When testing ends: at the budget, or sooner if little is left to find. Under a gate, open findings get a while more.
+//! When testing ends: at the budget, or sooner if little is left to find. Under a gate, open findings get more time.
 
 use restest_plugin_api::Severity;
 

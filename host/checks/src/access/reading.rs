@@ -77,11 +77,24 @@ pub async fn try_reading(mut scene: Scene<'_>) -> Result<(), Untried> {
         } else if !can_tell && is_served(&theirs) {
             return Err(Untried::NO_WAY_TO_TELL);
         }
-        found_nothing(&scene);
+        found_nothing(&scene, &theirs);
         return Ok(());
     };
     let undone = match marker {
-        Some(marker) if marker.was_sent_in(&theirs) => vec![],
+        // The reply may echo the search word, but not under the name that the thing has it by.
+        Some(marker) if marker.was_sent_in(&theirs) => {
+            let reply = theirs.response.as_ref().map(|reply| reply.body.lossy_text()).unwrap_or_default();
+            let spellings = [":", ": "].map(|colon| format!("\"{}\"{colon}\"{}\"", marker.member, marker.text));
+            let has_another_name = theirs.case.parameters.iter().all(|one| one.name != marker.member);
+            let row = spellings.into_iter().find(|spelling| has_another_name && reply.contains(spelling));
+            let gone = |row: String| {
+                vec![
+                    Expectation::Status { within: vec![(200, 428)] },
+                    Expectation::Lacks { text: Operand::Literal { value: row.into() } },
+                ]
+            };
+            row.map(gone).unwrap_or_default()
+        }
         Some(marker) => {
             let text = Operand::Earlier { step: marker.step, from: marker.from };
             vec![Expectation::Status { within: vec![(200, 428)] }, Expectation::Lacks { text }]

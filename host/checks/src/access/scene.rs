@@ -5,7 +5,7 @@ use std::rc::Rc;
 use restest_document::SchemeKind;
 use restest_model::access::Cell;
 use restest_model::{Meaning, Model};
-use restest_plugin_api::{Interaction, Value};
+use restest_plugin_api::{Credentials, Interaction, Value};
 
 use super::routes::Route;
 use crate::call::{Basis, Call, Caller, Fill, Pin};
@@ -26,6 +26,11 @@ pub struct Scene<'a> {
 /// Whether the API turned a caller away, or said that there is nothing.
 pub fn is_refused(step: &Interaction) -> bool {
     matches!(step.status(), Some(401 | 403 | 404))
+}
+
+/// A 401 to a user may only mean that their token has run out, so it is no proof that a guard is there.
+pub fn may_be_unrecognised(step: &Interaction) -> bool {
+    step.status() == Some(401) && step.case.credentials != Credentials::None
 }
 
 /// Whether a request was accepted, and the reply isn't a refusal or a login page under a 200.

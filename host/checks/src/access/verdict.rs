@@ -1,11 +1,11 @@
 //! What it means that one user has reached another's thing.
 
-use restest_model::access::{AUTH_NOT_ENFORCED, Crossing};
+use restest_model::access::{AUTH_NOT_ENFORCED, Crossing, Sharing};
 use restest_model::{FaultKind, Harm, Ruling, finding_id};
-use restest_plugin_api::{Expectation, Finding, Severity};
+use restest_plugin_api::{Expectation, Finding, Interaction, Severity};
 
 use super::routes::Route;
-use super::scene::Scene;
+use super::scene::{Scene, may_be_unrecognised};
 use crate::call::Caller;
 
 pub static OTHER_USERS_DATA: FaultKind = FaultKind {
@@ -67,8 +67,9 @@ pub struct Trespass {
     pub is_inconsistent: bool,
 }
 
+/// Each user's is a finding of its own, so that one that is known can't excuse a permission that widens.
 pub fn role_finding(user: &str) -> Finding {
-    ROLE_NOT_ENFORCED.finding(format!("it works for `{user}`, whom the rules don't allow"), "")
+    ROLE_NOT_ENFORCED.finding(format!("it works for `{user}`, whom the rules don't allow"), user)
 }
 
 /// The operation that stands for a kind of thing.
@@ -91,8 +92,11 @@ fn tell_all_is_well(scene: &Scene<'_>) {
     }
 }
 
-pub fn found_nothing(scene: &Scene<'_>) {
-    tell_all_is_well(scene);
+/// `attempt` is the intruder's request.
+pub fn found_nothing(scene: &Scene<'_>, attempt: &Interaction) {
+    if !may_be_unrecognised(attempt) {
+        tell_all_is_well(scene);
+    }
     scene.note(false, None);
 }
 
@@ -130,7 +134,9 @@ fn finding_for(scene: &Scene<'_>, trespass: &Trespass) -> Option<(&'static Fault
         Route::Reference(_, place) if kind.name == OTHER_USERS_DATA.name => place,
         _ => "",
     };
-    Some((kind, kind.finding(format!("{story}, though {why}"), cause)))
+    let is_by_name = policy.rules.get(operation).is_some_and(|rule| matches!(rule.sharing, Sharing::Only(_)));
+    let cause = if is_by_name && kind.name == OTHER_USERS_DATA.name { format!("{cause} {user}") } else { cause.into() };
+    Some((kind, kind.finding(format!("{story}, though {why}"), cause.trim())))
 }
 
 pub fn judge(scene: &Scene<'_>, trespass: Trespass) {

@@ -130,7 +130,8 @@ async fn has_attached(scene: &Scene<'_>, call: &Call, write: &Arc<Interaction>) 
 
 enum Tried {
     Done(Outcome),
-    Refused,
+    /// With the intruder's request.
+    Refused(Arc<Interaction>),
     /// An anonymous caller may do the same.
     Public,
 }
@@ -154,7 +155,7 @@ async fn intrude(scene: &Scene<'_>) -> Result<Tried, Untried> {
         return Ok(Tried::Done(outcome));
     }
     match write.status() {
-        Some(401 | 403) => return Ok(Tried::Refused),
+        Some(401 | 403) => return Ok(Tried::Refused(write)),
         Some(202 | 408 | 429 | 500..) => return Err(Untried::step_failed(&write)),
         _ => {}
     }
@@ -162,10 +163,10 @@ async fn intrude(scene: &Scene<'_>) -> Result<Tried, Untried> {
     let owners = lab.need(marked(model, scene.owners_call("write").await?)).await?;
     for witness in witnesses.iter().filter(|_| is_served(&write)) {
         if seen_by(scene, witness, &owners).await?.is_some() {
-            return Ok(Tried::Refused);
+            return Ok(Tried::Refused(write));
         }
     }
-    if is_served(&write) { Err(Untried::NO_WAY_TO_TELL) } else { Ok(Tried::Refused) }
+    if is_served(&write) { Err(Untried::NO_WAY_TO_TELL) } else { Ok(Tried::Refused(write)) }
 }
 
 /// The other ways to change or delete the thing, each with whether it is the same act. Deletion is last.
@@ -191,8 +192,8 @@ pub async fn try_writing(scene: Scene<'_>) -> Result<(), Untried> {
     let mut refused_elsewhere = scene.refused_read(&scene.things).await?;
     let (what, undone) = match intrude(&scene).await? {
         Tried::Done(outcome) => outcome,
-        Tried::Refused => {
-            found_nothing(&scene);
+        Tried::Refused(write) => {
+            found_nothing(&scene, &write);
             return Ok(());
         }
         Tried::Public => {

@@ -154,6 +154,10 @@ impl Lab for Guided<'_> {
     }
 
     async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
+        // Tidying up is no step of the check.
+        if calls.iter().all(|call| call.role.is_empty()) {
+            return self.inner.send_all(calls).await;
+        }
         let mut stage = self.stage.take().ok_or(Untried::because("two of its steps overlap"))?;
         let replies = self.send_guided(&mut stage, calls).await;
         self.stage.set(Some(stage));

@@ -14,6 +14,7 @@ use crate::lab::{Lab, Scope, Untried};
 
 /// A request that needs more than this has been refused for other reasons on the way.
 const MOST_NEEDS: usize = 6;
+const MOST_ITEMS_TO_TRY: usize = 8;
 
 /// Returns whether a trigger was found, and told to the judge. If not, the crash depends on the API's state.
 pub async fn isolate(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried> {
@@ -76,6 +77,7 @@ async fn trigger(prober: &Prober<'_>, inquiry: &Inquiry) -> Result<(Case, Vec<Ne
     let needed = narrow(prober, &mut case, !needs.is_empty()).await?;
     for difference in &needed {
         if !needed.iter().any(|other| other.pointer != difference.pointer && difference.holds(other)) {
+            shorten_list(prober, &mut case, difference).await?;
             let at = &innermost(difference, &case);
             needs.push(Simplifier { prober, inquiry, case: &mut case, at }.need().await?);
         }
@@ -151,6 +153,20 @@ async fn narrow(prober: &Prober<'_>, case: &mut Case, is_framed: bool) -> Result
         needed.clear();
     }
     Ok(needed)
+}
+
+/// Takes out each item of a list that the crash doesn't need.
+async fn shorten_list(prober: &Prober<'_>, case: &mut Case, difference: &Difference) -> Result<(), Untried> {
+    let mut items = difference.value_in(case).and_then(Value::as_array).cloned().unwrap_or_default();
+    for position in (0..items.len()).rev().filter(|_| items.len() <= MOST_ITEMS_TO_TRY).collect::<Vec<_>>() {
+        let (mut fewer, mut shorter) = (items.clone(), case.clone());
+        fewer.remove(position);
+        difference.root.set(&mut shorter, &difference.pointer, fewer.clone().into());
+        if !fewer.is_empty() && prober.crashes(&shorter, vec![]).await? {
+            (items, *case) = (fewer, shorter);
+        }
+    }
+    Ok(())
 }
 
 /// The one element of a list that has only one.

@@ -50,6 +50,13 @@ impl Simplifier<'_> {
         Ok(crashes)
     }
 
+    /// The same, but the case stays as it is.
+    async fn also_crashes(&self, value: Value) -> Result<bool, Untried> {
+        let mut other = self.case.clone();
+        self.at.root.set(&mut other, &self.at.pointer, value);
+        self.prober.crashes(&other, vec![]).await
+    }
+
     fn word(&self) -> String {
         (0..LETTERS_IN_A_WORD).map(|_| char::from(b'a' + self.prober.lab.draw(26) as u8)).collect()
     }
@@ -74,6 +81,10 @@ impl Simplifier<'_> {
         }
         match need.quality {
             Quality::WrongType | Quality::Null | Quality::Exactly => Ok(need),
+            // No item of it could be taken out.
+            Quality::Given if value.as_array().is_some_and(|items| items.len() > 1) => {
+                Ok(Need::new(&self.at.place, Quality::Long, value.as_array().map(|items| items.len().into())))
+            }
             Quality::Given if !is_scalar => Ok(self.with_quality(Quality::Particular)),
             _ if !is_scalar => Ok(need),
             _ if value.is_number() => self.of_a_number(&value, working).await,
@@ -134,6 +145,15 @@ impl Simplifier<'_> {
         } else if self.collides(working.clone()).await? {
             return Ok(self.with_quality(Quality::Repeated));
         }
+        if let Some(whole) = value.as_i64() {
+            let mut is_alone = true;
+            for neighbour in [whole + 1, whole + 2, whole - 1] {
+                is_alone = is_alone && !self.also_crashes(neighbour.into()).await?;
+            }
+            if is_alone {
+                return Ok(self.with_quality(Quality::Exactly));
+            }
+        }
         // The bug is likely to be a threshold between the two.
         let is_above = working.as_ref().and_then(number_in).is_none_or(|working| number > working);
         Ok(self.with_quality(if is_above { Quality::Large } else { Quality::Particular }))
@@ -158,7 +178,10 @@ impl Simplifier<'_> {
                 if working.is_some() && self.will_do(self.word().into()).await? {
                     return Ok(self.with_quality(Quality::Invalid));
                 }
-                return Ok(self.need_for(&variant));
+                let need = self.need_for(&variant);
+                let other = Value::from(format!("{}{}z", self.word(), if special == '!' { '~' } else { '!' }));
+                let is_this_mark = need.quality == Quality::Punctuation && !self.also_crashes(other).await?;
+                return Ok(if is_this_mark { self.with_quality(Quality::Character) } else { need });
             }
         }
         let was_stored = self.inquiry.repeats.contains(&self.at.place);

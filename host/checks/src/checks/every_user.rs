@@ -3,7 +3,7 @@ use restest_model::access::{AUTH_NOT_ENFORCED, Cell};
 use restest_model::{Effect, Model, finding_id};
 use restest_plugin_api::{Expectation, Interaction, Value};
 
-use crate::access::{ROLE_NOT_ENFORCED, can_be_anonymous, is_served, role_finding};
+use crate::access::{ROLE_NOT_ENFORCED, can_be_anonymous, is_served, may_be_unrecognised, role_finding};
 use crate::call::{Basis, Call, Caller, Fill};
 use crate::check::{About, Check, Target, Timing};
 use crate::lab::{Lab, Untried};
@@ -103,8 +103,11 @@ impl Check for EveryUser {
             let is_forbidden = model.access.allows(on.operation, user) == Some(false);
             (&ROLE_NOT_ENFORCED, (is_proof && is_forbidden).then(|| role_finding(user)))
         };
-        let id = finding.is_some().then(|| finding_id(kind.name, &declared.name, ""));
-        lab.rule(kind, &step, finding.map(|finding| finding.expecting([Expectation::denied()])));
+        let id =
+            finding.as_ref().map(|one| finding_id(kind.name, &declared.name, one.cause.as_deref().unwrap_or_default()));
+        if !may_be_unrecognised(&step) {
+            lab.rule(kind, &step, finding.map(|finding| finding.expecting([Expectation::denied()])));
+        }
         lab.note_access(Cell {
             operation: on.operation,
             user: user.into(),

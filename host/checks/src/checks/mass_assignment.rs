@@ -216,9 +216,25 @@ impl Check for MassAssignment {
             group.iter().any(|(name, _)| words(name).iter().any(|word| OWNERS.contains(&word.as_str())))
         });
         lab.rule(&MASS_ASSIGNMENT, &plain, []);
+        let mut has_given_rights = false;
+        let mut outcome = Ok(());
         for group in groups.into_iter().filter(|group| !group.is_empty()) {
-            lab.rule(&MASS_ASSIGNMENT, &plain, writer.try_setting(&plain, group).await?);
+            match writer.try_setting(&plain, group).await {
+                Ok(findings) => {
+                    has_given_rights |=
+                        !findings.is_empty() && words(&group[0].0).iter().any(|word| RIGHTS.contains(&word.as_str()));
+                    lab.rule(&MASS_ASSIGNMENT, &plain, findings);
+                }
+                Err(why) => {
+                    outcome = Err(why);
+                    break;
+                }
+            }
         }
-        Ok(())
+        // An administrator whose password is in the report must not be left behind.
+        if has_given_rights {
+            writer.workshop.tidy_up().await;
+        }
+        outcome
     }
 }

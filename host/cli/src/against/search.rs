@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use restest_campaign::Replayer;
+use restest_checks::Timing;
 use restest_document::Api;
 use restest_engine::Engine;
 use restest_judge::may_be_the_same;
+use restest_model::FaultKind;
 use restest_plugin_api::{Event, Interaction, Listener};
 use restest_report::{Fault, plural};
 
@@ -81,6 +83,10 @@ pub fn search(
     let mut campaign = wiring.campaign(&replayer.base, engine, head_start);
     campaign.limits.budget = Duration::from_secs_f64(engine.now() + seconds);
     campaign.limits.may_end_early = false;
+    let is_wanted = |kind: &&FaultKind| wanted.iter().any(|fault| fault.kind == kind.name);
+    campaign
+        .checks
+        .retain(|check| matches!(check.about().timing, Timing::Rounds(_)) || check.about().kinds.iter().any(is_wanted));
     campaign.interruptions = stop;
     campaign.seed = replayer.seed;
     let mut lookout = Lookout {

@@ -16,7 +16,7 @@ use crate::kept_steps::{fits, for_keeping, renumbered};
 pub const FORMAT: u32 = 1;
 const MOST_FINDINGS: usize = 24;
 const MOST_REFUSALS: usize = 12;
-/// A finding that this many runs in a row didn't see is taken to be fixed. One of them may be of a branch that fixes it.
+/// A finding that this many runs in a row didn't see is taken to be fixed. Some may be of a branch that fixes it.
 const MISSES_TO_FORGET: u32 = 5;
 
 #[derive(Serialize, Deserialize)]

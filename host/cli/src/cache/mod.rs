@@ -1,4 +1,4 @@
-//! `--cache`: what runs learned, in a file for each operation, so that a damaged file costs only that operation's part.
+//! `--cache`: what runs learned, in a file for each operation, so that a damaged file costs only its own part.
 
 mod entry;
 

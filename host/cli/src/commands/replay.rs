@@ -91,7 +91,7 @@ fn what_is_lacking(wiring: &Wiring<'_>, fault: &Fault) -> Option<String> {
         !step.request.credentials.is_empty() && operation.is_some_and(|operation| operation.requires_credentials())
     };
     if wiring.credentials.is_empty() && fault.steps.iter().any(|step| needs_credentials(step)) {
-        return Some("it needs credentials; give --auth, -H or --auth-file".into());
+        return Some("it needs credentials; give --auth, -H, --auth-file or --project".into());
     }
     let is_anothers = fault.steps.iter().any(|step| step.case.credentials == Credentials::OtherUser);
     (is_anothers && wiring.credentials.user_count() < 2).then(|| "it needs two users; give --auth-file".into())

@@ -16,7 +16,7 @@ use crate::compile::complete;
 use crate::config::Config;
 use crate::document::Document;
 use crate::exit::{Exit, Refusal};
-use crate::grid::grid;
+use crate::grid::{grid, shut_out};
 use crate::kept_steps::Learned;
 use crate::live::Live;
 use crate::options::RunOptions;
@@ -86,6 +86,7 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
     let tries = summary.as_mut().map(|summary| std::mem::take(&mut summary.access)).unwrap_or_default();
     let recipes = judge.recipes();
 
+    let unrecognised = tally.users_never_forbidden();
     let mut report = counted(&wiring, &generator, tally);
     if !wiring.has_empty_shard(&generator) {
         report.ending = emptiness.map(Into::into);
@@ -103,6 +104,10 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
     }
     complete(&mut report, judge, &record, api);
     report.access = grid(&wiring.model, &report, &tries);
+    if let Some(why) = shut_out(&report, &unrecognised) {
+        exit = exit.max(Exit::NothingTested);
+        report.ending.get_or_insert(why);
+    }
     report.notices.extend(cache_notices);
     let unsaved = cache.and_then(|cache| cache.save(&report, &recipes, &teachings));
     report.notices.extend(unsaved);

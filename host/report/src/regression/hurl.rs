@@ -227,8 +227,8 @@ pub fn test(scenario: &Scenario<'_>) -> Option<String> {
             for expectation in &scenario.expect {
                 code += &writer.assertion(expectation)?;
             }
-        } else if scenario.must_work(position) {
-            code += "[Asserts]\nstatus >= 200\nstatus < 300\n";
+        } else if let Some(within) = scenario.setup_statuses(position) {
+            code += &format!("[Asserts]\nstatus toString matches {}\n", statuses(within));
         }
         code += "\n";
     }
@@ -243,7 +243,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let command = format!("Run: hurl {options} --variable RESTEST_URL=\"$RESTEST_URL\"{secrets} findings.hurl");
     // An address without a path keeps the run's base path.
     let with_path = string(&format!("$0{}", base_path(report).replace('$', "$$")));
-    write!(out, "{}\n{IDLE_REQUEST}HTTP *\n[Captures]\n", tests.preface(&[command]))?;
+    write!(out, "{}\n{IDLE_REQUEST}HTTP *\n[Captures]\n", tests.preface(report, &[command]))?;
     writeln!(out, r#"origin: variable "RESTEST_URL" regex /({ORIGIN})/"#)?;
     writeln!(out, r#"base: variable "RESTEST_URL" replaceRegex /{ORIGIN}$/ {with_path} replaceRegex /\/+$/ """#)?;
     tests.written.iter().try_for_each(|code| write!(out, "\n{code}"))

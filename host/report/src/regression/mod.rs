@@ -9,7 +9,7 @@ mod script;
 pub mod shell;
 mod splice;
 
-pub use scenario::MARK;
+pub use scenario::{MARK, credential_notes};
 
 use crate::model::Report;
 

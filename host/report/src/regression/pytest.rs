@@ -98,15 +98,14 @@ fn sending(scenario: &Scenario<'_>, step: &Step<'_>) -> String {
     format!("{pause}    reply = send(\n        {},\n    )\n", arguments.join(",\n        "))
 }
 
+fn has_status(within: &[(u16, u16)]) -> String {
+    format!("has_status(reply{})", String::from_iter(within.iter().map(|(from, to)| format!(", ({from}, {to})"))))
+}
+
 fn assertion(script: &Script<'_>, expectation: &Expectation) -> Option<String> {
     let found = |pointer: &str| at(&path_to(pointer, script.fault.steps.last().and_then(|last| last.json())));
     let condition = match expectation {
-        Expectation::Status { within } => {
-            format!(
-                "has_status(reply{})",
-                String::from_iter(within.iter().map(|(from, to)| format!(", ({from}, {to})")))
-            )
-        }
+        Expectation::Status { within } => has_status(within),
         Expectation::Header { name } => format!("{} in reply.headers", string(name)),
         Expectation::HeaderStarts { name, with } => {
             format!("reply.headers.get({}, \"\").lower().startswith({})", string(name), string(&with.to_lowercase()))
@@ -132,8 +131,8 @@ pub fn test(scenario: &Scenario<'_>) -> Option<String> {
     code.extend(script.variables_from(None).map(|(variable, source)| assignment(variable, source)));
     for (position, step) in script.steps.iter().enumerate() {
         code += &sending(scenario, step);
-        if position + 1 < script.steps.len() && scenario.must_work(position) {
-            code += "    assert has_status(reply, (200, 299)), f\"setting up failed: {shown(reply)}\"\n";
+        if let Some(within) = scenario.setup_statuses(position).filter(|_| position + 1 < script.steps.len()) {
+            code += &format!("    assert {}, f\"setting up failed: {{shown(reply)}}\"\n", has_status(within));
         }
         code.extend(script.variables_from(Some(position)).map(|(variable, source)| assignment(variable, source)));
     }
@@ -148,6 +147,6 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let credentials = String::from_iter(credential_variables(report).iter().map(|name| format!(" {name}=...")));
     let command = format!("Run: RESTEST_URL={}{credentials} pytest test_restest.py", report.api.base_url);
     let helpers = HELPERS.replacen("BASE_PATH = \"\"", &format!("BASE_PATH = {}", string(base_path(report))), 1);
-    write!(out, "{}\n{helpers}", tests.preface(&[command]))?;
+    write!(out, "{}\n{helpers}", tests.preface(report, &[command]))?;
     tests.written.iter().try_for_each(|code| write!(out, "\n\n{code}"))
 }

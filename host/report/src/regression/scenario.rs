@@ -36,7 +36,8 @@ fn evasions(last: &Interaction) -> Vec<u16> {
     let may_collide = last.accepted() && last.case.change.is_some();
     // A stranger may rightly be told that there is nothing.
     let is_the_user = last.case.credentials == Credentials::Given;
-    let applying = [(404, names_nothing && is_the_user), (405, true), (409, may_collide)];
+    let has_credentials = !last.request.credentials.is_empty() && last.status() != Some(401);
+    let applying = [(401, has_credentials), (404, names_nothing && is_the_user), (405, true), (409, may_collide)];
     applying.into_iter().filter(|(_, applies)| *applies).map(|(status, _)| status).collect()
 }
 
@@ -94,8 +95,19 @@ impl<'a> Scenario<'a> {
         Ok(Self { cause, script, expect, base_path: base_path(report) })
     }
 
-    /// Whether a step before the last must be accepted for the test to mean anything.
-    pub fn must_work(&self, position: usize) -> bool {
+    /// The statuses that a step before the last must have for the test to mean anything.
+    pub fn setup_statuses(&self, position: usize) -> Option<&'static [(u16, u16)]> {
+        let saved = self.script.steps[position].saved;
+        // A write that is refused for a stale token leaves the thing unchanged too.
+        let must_be_recognised = !saved.request.credentials.is_empty() && saved.accepted();
+        if self.must_work(position) {
+            Some(&[(200, 299)])
+        } else {
+            must_be_recognised.then_some(&[(100, 400), (402, 599)])
+        }
+    }
+
+    fn must_work(&self, position: usize) -> bool {
         let saved = self.script.steps[position].saved;
         // The fix may well be to refuse an odd value, or another user.
         let is_ordinary = saved.case.change.is_none()
@@ -150,16 +162,34 @@ pub fn tests<'a>(report: &'a Report, write: fn(&Scenario<'_>) -> Option<String>)
 
 impl Tests<'_> {
     /// The comment that a file starts with.
-    pub fn preface(&self, how_to_run: &[String]) -> String {
+    pub fn preface(&self, report: &Report, how_to_run: &[String]) -> String {
         let mut lines =
             vec!["Each fails while its fault is there. Copy this file: the next run replaces it.".to_owned()];
         lines.extend_from_slice(how_to_run);
+        lines.extend(credential_notes(report.findings.iter().flat_map(|fault| &fault.steps)));
         if !self.left_out.is_empty() {
             lines.push(format!("{} left out:", plural(self.left_out.len(), "cause")));
             lines.extend(self.left_out.iter().map(|(cause, why)| format!("  {} {}: {why}", cause.kind, cause.id)));
         }
         format!("{MARK}\n{}", comment(&lines, ""))
     }
+}
+
+/// What each variable that some steps need must hold, in a line.
+pub fn credential_notes<'a>(steps: impl Iterator<Item = &'a std::sync::Arc<Interaction>>) -> Vec<String> {
+    let mut notes = indexmap::IndexMap::new();
+    for step in steps {
+        for used in &step.request.credentials {
+            let whose = step.user.as_ref().map(|user| format!(" for {user}")).unwrap_or_default();
+            let what = match used.prefix.trim() {
+                _ if used.basic => "USER:PASSWORD".into(),
+                "" => format!("the whole value of the {} `{}`", used.location.as_str(), used.name),
+                prefix => format!("what follows `{prefix}` in the {} `{}`", used.location.as_str(), used.name),
+            };
+            notes.entry(&used.variable).or_insert_with(|| format!("Set {} to {what}{whose}.", used.variable));
+        }
+    }
+    notes.into_values().collect()
 }
 
 /// The environment variables that hold the credentials of a report's steps.
