@@ -148,9 +148,15 @@ fn a_new_crash_is_told_from_an_old_one_at_the_same_member() {
         ),
         (|order| order["quantity"] == 1, |order| order["quantity"] == 99, "500 when `body.quantity` is 99"),
     ];
+    // A run this short may never draw either mark by itself.
+    let scratch = shop::scratch();
+    let notes = json!({"POST /shops/{shopId}/orders": {"body.note": ["fragile", "50% off", "for O'Neil"]}});
+    let dictionary = json!({"version": 1, "name": "notes", "keyedBy": "operationAndParameter", "values": notes});
+    scratch.write("notes.yaml", dictionary.to_string());
     for (old, new, title) in table {
         let base = shop::start(9000, &[old]);
-        let worse = run(&shop::scratch(), &shop::start(1, &[old, new]), 1, &format!("--against {}", base.url));
+        let flags = format!("--dictionary notes.yaml --against {}", base.url);
+        let worse = run(&scratch, &shop::start(1, &[old, new]), 1, &flags);
         assert_eq!(errors(&worse, false), [title], "{}", worse.out);
     }
 }

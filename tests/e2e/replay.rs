@@ -190,3 +190,56 @@ fn replay_all_sends_the_same_requests_in_order() {
     scratch.restest("recheck restest-out").refused(&["layout 9", "upgrade"]);
     scratch.restest("recheck nowhere").refused(&["--store"]);
 }
+
+#[test]
+fn a_child_that_an_update_lists_by_name_is_made_anew() {
+    let start = |is_faulty: bool| {
+        let (mut genres, mut racks) = (Vec::<Value>::new(), Vec::<Value>::new());
+        Mock::start(move |seen| {
+            let body = seen.json();
+            let rack = racks.iter().find(|rack| seen.path() == format!("/racks/{}", rack["id"])).cloned();
+            match (seen.method.as_str(), seen.path(), body["genres"].as_array()) {
+                ("POST", "/genres", _) if body["name"].is_string() => {
+                    genres.push(body["name"].clone());
+                    Reply::json(201, json!({"id": genres.len(), "name": body["name"]}))
+                }
+                ("POST", "/racks", _) if body["name"].is_string() => {
+                    let listed = Vec::from_iter(genres.last());
+                    let made = json!({"id": racks.len() + 1, "name": body["name"], "genres": listed});
+                    racks.push(made.clone());
+                    Reply::json(201, made)
+                }
+                ("GET", ..) => rack.map_or(Reply::status(404), |rack| Reply::json(200, rack)),
+                ("PATCH", _, Some(names)) if rack.is_some() => match names.iter().all(|name| genres.contains(name)) {
+                    true if is_faulty && !names.is_empty() => Reply::json(500, json!({"error": "no link table"})),
+                    true => Reply::status(204),
+                    false => Reply::status(409),
+                },
+                _ => Reply::status(400),
+            }
+        })
+    };
+    let object = |name: &str, schema| json!({"type": "object", "required": [name], "properties": {name: schema}});
+    let mut update = posting(object("genres", json!({"type": "array", "items": {"type": "string"}})));
+    update["parameters"] = json!([required("path", "rackId", json!({"type": "integer"}))]);
+    let creating = || {
+        let mut creation = posting(object("name", json!({"type": "string"})));
+        creation["responses"] = json!({"201": {"description": "Made"}, "400": {"description": "Refused"}});
+        creation
+    };
+    let scratch = Scratch::with(json!({
+        "/genres": {"post": creating()},
+        "/racks": {"post": creating()},
+        "/racks/{rackId}": {"get": taking(update["parameters"].clone()), "patch": update},
+    }));
+    let faulty = start(true);
+    let flags = "--disposable --seed 1 --max-requests 1500";
+    let report = scratch.restest(&format!("run api.json --url {} {flags}", faulty.url)).expect(1).report();
+    let id = text(&named(&report["findings"], "kind", "server-error")["id"]);
+    for (is_faulty, code, verdict) in [(true, 1, "still there"), (false, 0, "fixed")] {
+        let empty = start(is_faulty);
+        let replayed = scratch.restest(&format!("replay restest-out --finding {id} --url {}", empty.url)).expect(code);
+        assert!(replayed.out.starts_with(verdict), "{}", replayed.out);
+        assert!(empty.seen().iter().any(|seen| seen.path() == "/genres"));
+    }
+}

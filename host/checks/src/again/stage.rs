@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use restest_model::{Effect, Meaning, identity_in, is_id_name};
+use restest_model::{Effect, Meaning, Model, identity_in, is_id_name, is_natural_key};
 use restest_plugin_api::{Case, Interaction, Location, Value};
 use restest_wire::place::{Place, after, spots};
 use restest_wire::text_of;
@@ -58,6 +58,21 @@ fn may_be_real(case: &Case, place: &str, value: &Value) -> bool {
     });
     let is_small = text_of(value).parse::<f64>().is_ok_and(|number| (1.0..LARGEST_LIKELY_ID).contains(&number));
     (value.is_string() || value.is_number()) && (is_small || !is_made_up)
+}
+
+/// An update that lists children takes them from their parents, so even a child that goes by a name must be a new one.
+fn names_a_child(model: &Model, operation: usize, place: &str) -> bool {
+    place.ends_with("[]")
+        && matches!(model.effects[operation], Effect::Updates | Effect::Puts)
+        && matches!(model.meaning(operation, place), Meaning::Reference(makers) if !makers.is_empty())
+}
+
+/// Where a creation's body has the name of what it made.
+fn name_given(model: &Model, maker: usize, creation: &Interaction) -> Option<String> {
+    let names_it = |place: &str| place.strip_prefix("body.").is_some_and(is_natural_key);
+    let spots = spots(&model.api.operations[maker], &creation.case);
+    let name = spots.iter().find(|spot| spot.value.is_string() && names_it(&spot.place))?;
+    Some(format!("$request.body#{}", name.pointer))
 }
 
 impl<'a> Stage<'a> {
@@ -159,7 +174,8 @@ impl<'a> Stage<'a> {
                 |pin: &Pin| pin.place == spot.place && pin.pointer.as_ref().is_none_or(|at| *at == spot.pointer);
             let name = spot.place.rsplit('.').next().unwrap_or_default();
             let looks_like_an_id = is_id_name(name) || spot.value.is_number() || text_of(spot.value).len() >= 32;
-            if !looks_like_an_id || pins.iter().any(is_pinned) || !may_be_real(saved, &spot.place, spot.value) {
+            let is_a_thing = looks_like_an_id || names_a_child(model, operation, &spot.place);
+            if !is_a_thing || pins.iter().any(is_pinned) || !may_be_real(saved, &spot.place, spot.value) {
                 continue;
             }
             let pin = |value| Pin { place: spot.place.clone(), pointer: Some(spot.pointer.clone()), value };
@@ -181,11 +197,13 @@ impl<'a> Stage<'a> {
                     continue;
                 }
             };
-            let identity = |made: &Interaction| {
-                identity_in(&model.operations[model.api.position(&made.case.operation)?].nouns, made)
+            let reference = |made: &Interaction| {
+                let maker = model.api.position(&made.case.operation)?;
+                let name = (!looks_like_an_id).then(|| name_given(model, maker, made)).flatten();
+                name.or_else(|| Some(identity_in(&model.operations[maker].nouns, made)?.from))
             };
-            match made.and_then(|made| Some((made.id, identity(&made)?))) {
-                Some((step, identity)) => pins.push(pin(Pinned::From(step, identity.from))),
+            match made.and_then(|made| Some((made.id, reference(&made)?))) {
+                Some((step, from)) => pins.push(pin(Pinned::From(step, from))),
                 // An id of no known kind may well be a mere number.
                 None => {
                     let was_seen = saved.origins.get(&spot.place).is_some_and(|origin| origin.interaction.is_some());
