@@ -155,7 +155,11 @@ impl Lab for Guided<'_> {
 
     async fn send_all(&self, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
         // Tidying up is no step of the check.
-        if calls.iter().all(|call| call.role.is_empty()) {
+        let is_tidying = calls.iter().all(|call| call.role.is_empty());
+        // A sweep that no longer gets through looks further than it did: at more reads, and at the owner's control.
+        let is_saved = |call: &Call| self.script.iter().skip(self.next.get()).any(|step| role_of(step) == call.role);
+        let looks_further = aim_of(self.inquiry).is_some() && !calls.iter().any(is_saved);
+        if is_tidying || looks_further {
             return self.inner.send_all(calls).await;
         }
         let mut stage = self.stage.take().ok_or(Untried::because("two of its steps overlap"))?;

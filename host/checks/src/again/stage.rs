@@ -67,12 +67,11 @@ fn names_a_child(model: &Model, operation: usize, place: &str) -> bool {
         && matches!(model.meaning(operation, place), Meaning::Reference(makers) if !makers.is_empty())
 }
 
-/// Where a creation's body has the name of what it made.
-fn name_given(model: &Model, maker: usize, creation: &Interaction) -> Option<String> {
+/// The place and the pointer of the name in a creation's body.
+fn name_in(model: &Model, maker: usize, creation: &Case) -> Option<(String, String)> {
     let names_it = |place: &str| place.strip_prefix("body.").is_some_and(is_natural_key);
-    let spots = spots(&model.api.operations[maker], &creation.case);
-    let name = spots.iter().find(|spot| spot.value.is_string() && names_it(&spot.place))?;
-    Some(format!("$request.body#{}", name.pointer))
+    let mut spots = spots(&model.api.operations[maker], creation).into_iter();
+    spots.find(|spot| spot.value.is_string() && names_it(&spot.place)).map(|name| (name.place, name.pointer))
 }
 
 impl<'a> Stage<'a> {
@@ -189,6 +188,13 @@ impl<'a> Stage<'a> {
                 Meaning::OwnId(makers) | Meaning::Reference(makers) => makers,
                 _ => continue,
             };
+            if !looks_like_an_id
+                && self.unbound == Unbound::Make
+                && let Some(name) = self.make_named(&makers, depth).await
+            {
+                pins.push(pin(name));
+                continue;
+            }
             let made = match self.unbound {
                 Unbound::Make => self.stand_in(&makers, spot.value, None, depth).await,
                 Unbound::Keep => None,
@@ -197,13 +203,11 @@ impl<'a> Stage<'a> {
                     continue;
                 }
             };
-            let reference = |made: &Interaction| {
-                let maker = model.api.position(&made.case.operation)?;
-                let name = (!looks_like_an_id).then(|| name_given(model, maker, made)).flatten();
-                name.or_else(|| Some(identity_in(&model.operations[maker].nouns, made)?.from))
+            let identity = |made: &Interaction| {
+                identity_in(&model.operations[model.api.position(&made.case.operation)?].nouns, made)
             };
-            match made.and_then(|made| Some((made.id, reference(&made)?))) {
-                Some((step, from)) => pins.push(pin(Pinned::From(step, from))),
+            match made.and_then(|made| Some((made.id, identity(&made)?))) {
+                Some((step, identity)) => pins.push(pin(Pinned::From(step, identity.from))),
                 // An id of no known kind may well be a mere number.
                 None => {
                     let was_seen = saved.origins.get(&spot.place).is_some_and(|origin| origin.interaction.is_some());
@@ -212,6 +216,14 @@ impl<'a> Stage<'a> {
             }
         }
         leans
+    }
+
+    /// Makes a thing, and returns its name. That is a marker, so it can't be the name of another's thing too.
+    async fn make_named(&mut self, makers: &[usize], depth: usize) -> Option<Pinned> {
+        let maker = *makers.first()?;
+        let (place, pointer) = name_in(self.lab.model(), maker, &self.lab.draft(maker, Fill::Plain).ok()?)?;
+        let made = self.make_at(maker, self.fill.clone(), vec![Pin::new(place, Pinned::Marker)], depth + 1).await?;
+        Some(Pinned::From(made.id, format!("$request.body#{pointer}")))
     }
 
     async fn stand_in(
