@@ -169,3 +169,54 @@ impl Inquiries {
         self.running.retain(|running| running != finding);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn inquiry(id: &str, severity: Severity, holds: u32) -> Inquiry {
+        Inquiry { id: id.into(), severity, holds, ..Inquiry::default() }
+    }
+
+    #[test]
+    fn what_would_go_unreported_comes_first_and_no_more_than_three_run() {
+        let mut inquiries = Inquiries::default();
+        inquiries.add(inquiry("warning", Severity::Warning, 0));
+        inquiries.add(inquiry("error", Severity::Error, 0));
+        inquiries.add(inquiry("doubted warning", Severity::Warning, 2));
+        inquiries.add(inquiry("doubted error", Severity::Error, 1));
+        assert!(inquiries.next(Hour::OpeningLap).is_none());
+        let started: Vec<String> = std::iter::from_fn(|| inquiries.next(Hour::Testing)).map(|one| one.id).collect();
+        assert_eq!(started, ["doubted error", "error", "doubted warning"]);
+        inquiries.add(Inquiry { suspects: vec![vec![]], ..inquiry("ending", Severity::Error, 0) });
+        assert_eq!(inquiries.next(Hour::OpeningLap).unwrap().id, "ending");
+    }
+
+    #[test]
+    fn with_many_waiting_each_error_gets_a_quick_pass_before_any_gets_its_second() {
+        let mut inquiries = Inquiries { own: Cost { requests: 15.0, seconds: 0.0 }, ..Inquiries::default() };
+        inquiries.total.requests = 100.0;
+        (0..23).for_each(|number| inquiries.add(inquiry(&number.to_string(), Severity::Error, 0)));
+        let mut passes = vec![];
+        while let Some(started) = inquiries.next(Hour::Testing) {
+            inquiries.close(&started.id);
+            passes.push(started.pass);
+        }
+        assert_eq!(passes, [&[Pass::Quick; 2][..], &[Pass::Whole; 21], &[Pass::Second; 2]].concat());
+    }
+
+    #[test]
+    fn slow_trials_use_up_the_share_sooner() {
+        for (seconds, may_start) in [(0.1, true), (0.9, false)] {
+            let mut inquiries = Inquiries::default();
+            for purpose in [Purpose::Test; 9].into_iter().chain([Purpose::Confirm]) {
+                let mut interaction = Interaction::default();
+                interaction.purpose = purpose;
+                interaction.done_at = if purpose == Purpose::Test { 0.1 } else { seconds };
+                inquiries.hear(&interaction);
+            }
+            inquiries.add(inquiry("error", Severity::Error, 0));
+            assert_eq!(inquiries.next(Hour::Testing).is_some(), may_start);
+        }
+    }
+}
