@@ -5,9 +5,9 @@ use restest_model::{Meaning, Model};
 use restest_plugin_api::{Interaction, Location, Value};
 use restest_text::secrets::is_password_name;
 use restest_text::{key, steps};
-use restest_wire::place::{Place, spots};
+use restest_wire::place::{Place, name_of, spots};
 
-use crate::call::{Pin, Pinned};
+use crate::call::{Call, Pin, Pinned};
 
 /// A marker has at least this many characters.
 pub const MARKER_LENGTH: usize = 12;
@@ -32,10 +32,6 @@ const PROSE: [&str; 17] = [
     "bio",
     "caption",
 ];
-
-pub fn name_of(place: &str) -> &str {
-    place.rsplit(['.', ':']).next().unwrap_or_default()
-}
 
 pub fn schema_at(model: &Model, operation: usize, place: &str) -> Option<SchemaId> {
     Place::parse(&model.api, &model.api.operations[operation], place).ok()?.schema()
@@ -72,8 +68,11 @@ pub fn text_places(model: &Model, operation: usize) -> Vec<String> {
     ranked.into_iter().take(count).map(|(_, place)| place).collect()
 }
 
-pub fn marker_pins(model: &Model, operation: usize) -> Vec<Pin> {
-    text_places(model, operation).into_iter().take(MOST_MARKERS).map(|place| Pin::new(place, Pinned::Marker)).collect()
+/// Markers for the likeliest places of a call, less those that it has pinned.
+pub fn marker_pins(model: &Model, call: &Call) -> Vec<Pin> {
+    let likeliest = text_places(model, call.operation).into_iter().take(MOST_MARKERS);
+    let open = likeliest.filter(|place| call.pins.iter().all(|pin| pin.place != *place));
+    open.map(|place| Pin::new(place, Pinned::Marker)).collect()
 }
 
 #[derive(Clone)]

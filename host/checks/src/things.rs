@@ -135,8 +135,7 @@ impl<'a> Workshop<'a> {
             call.pins.retain(|pin| pin.place != *name);
             call.pins.push(Pin::new(name, Pinned::Marker));
         }
-        let mut markers = marker_pins(model, maker);
-        markers.retain(|marker| call.pins.iter().all(|pin| pin.place != marker.place));
+        let markers = marker_pins(model, &call);
         let is_marked = !markers.is_empty();
         let mut creation = self.lab.send(call.clone().pinned(markers)).await?;
         // The text may have a form that the document doesn't state.

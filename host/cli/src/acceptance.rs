@@ -28,7 +28,7 @@ pub struct Acceptance {
 }
 
 fn patterns(entry: Entry<'_>) -> Result<Vec<Pattern>, Problem> {
-    let all = if entry.value.is_array() { entry.elements("")? } else { vec![entry.clone()] };
+    let all = entry.one_or_more();
     if all.is_empty() {
         return Err(entry.problem("`operations` is empty; name some, or remove it to accept the kind everywhere"));
     }

@@ -32,8 +32,7 @@ pub struct AccessRules {
 
 /// One name or a list of them.
 fn mentions(entry: &Entry<'_>, what: &str) -> Result<Vec<Mention>, Problem> {
-    let all = if entry.value.is_array() { entry.elements("")? } else { vec![entry.clone()] };
-    all.iter().map(|one| Ok(Mention { name: one.text(what)?, at: one.problem("") })).collect()
+    entry.one_or_more().iter().map(|one| Ok(Mention { name: one.text(what)?, at: one.problem("") })).collect()
 }
 
 impl Mention {

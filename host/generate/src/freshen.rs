@@ -2,7 +2,7 @@
 
 use restest_document::Operation;
 use restest_plugin_api::{Case, Location, Origin, Random};
-use restest_wire::place::{Place, after, spots};
+use restest_wire::place::{Place, after, origin_of, spots};
 
 use crate::shape::{Shape, Shapes};
 
@@ -21,8 +21,7 @@ pub fn freshen(
     };
     let mut changes = vec![];
     for spot in spots(operation, case) {
-        let origin =
-            case.origins.iter().rev().find(|(place, _)| after(&spot.place, place).is_some()).map(|(_, origin)| origin);
+        let origin = origin_of(case, &spot.place);
         let name = spot.place.rsplit('.').next().unwrap_or_default();
         let parts = restest_text::words(name);
         let is_name = parts.last().is_some_and(|word| restest_model::is_natural_key(word));

@@ -6,6 +6,7 @@ use restest_model::needs::{SUBJECT, is_in_the_request, is_met, predicate, trigge
 use restest_model::telling::{frame_in, gist, without_formula};
 use restest_plugin_api::{Interaction, Need, Quality};
 use restest_text::{key, shortened};
+use restest_wire::place::name_of;
 
 use crate::kinds::{
     HTTP_SEMANTICS, INVALID_ACCEPTED, LENIENT_INPUT, REPLY_OFF_SCHEMA, STACK_TRACE_LEAKED, UNDECLARED_CONTENT_TYPE,
@@ -47,11 +48,6 @@ impl Lead {
     fn shared_as(self, shared_title: String) -> Self {
         Self { shared_title: shortened(&shared_title, MOST_TITLE_CHARACTERS), ..self }
     }
-}
-
-/// The name at the end of a place.
-fn name_of(place: &str) -> &str {
-    place.rsplit(['.', ':']).next().unwrap_or_default()
 }
 
 /// A trigger that lies in a layer beneath any one member, such as the database driver or the body parser, in words.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use restest_document::schema::{SchemaId, Types, same};
 use restest_document::{Api, Operation};
 use restest_plugin_api::{Case, Credentials, Intent, Interaction, Location, Need, Quality, Value};
-use restest_wire::place::{Place, Spot, after, spots};
+use restest_wire::place::{Place, Spot, after, origin_of, spots};
 use restest_wire::text_of;
 
 use crate::effects::Effect;
@@ -157,8 +157,7 @@ pub fn framing_of(case: &Case) -> Vec<Need> {
 /// Whether the value at a place was meant to be awkward or wrong, or is an echo of one that was.
 pub fn is_odd(case: &Case, place: &str, value: &Value) -> bool {
     let is_changed = case.change.as_ref().is_some_and(|change| after(place, &change.place).is_some());
-    let origin = case.origins.iter().rev().find(|(known, _)| after(place, known).is_some());
-    let is_awkward = origin.is_some_and(|(_, origin)| &*origin.source == "awkward");
+    let is_awkward = origin_of(case, place).is_some_and(|origin| &*origin.source == "awkward");
     let looks_odd = value.as_str().is_some_and(|text| !matches!(of_text(text), Quality::Given | Quality::Punctuation));
     is_changed || is_awkward || looks_odd
 }

@@ -43,6 +43,11 @@ impl<'a> Entry<'a> {
         Ok(items.iter().enumerate().map(|(position, value)| self.below(&position.to_string(), value)).collect())
     }
 
+    /// A list's elements, or else itself alone.
+    pub fn one_or_more(&self) -> Vec<Self> {
+        self.elements("").unwrap_or_else(|_| vec![self.clone()])
+    }
+
     /// Refuses anything but a map whose members are all known.
     pub fn only_has(&self, what: &str, known: &[&str]) -> Result<(), Problem> {
         let advice = format!("{what} must be a map with the members {}", known.join(", "));

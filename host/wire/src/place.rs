@@ -2,7 +2,7 @@
 
 use restest_document::schema::{SchemaId, Types};
 use restest_document::{Api, Operation};
-use restest_plugin_api::{Case, Location, Parameter, Value};
+use restest_plugin_api::{Case, Location, Origin, Parameter, Value};
 use restest_text::{nearest, push_step, steps};
 
 /// A parameter, or the body.
@@ -145,6 +145,16 @@ impl std::fmt::Display for Place {
 /// What follows `start`, if `start` is a whole number of steps.
 pub fn after<'a>(place: &'a str, start: &str) -> Option<&'a str> {
     place.strip_prefix(start).filter(|rest| rest.is_empty() || rest.starts_with('.') || rest.starts_with("[]"))
+}
+
+/// The name at the end of a place.
+pub fn name_of(place: &str) -> &str {
+    place.rsplit(['.', ':']).next().unwrap_or_default()
+}
+
+/// Where the value at a place came from, or else the value that holds it.
+pub fn origin_of<'a>(case: &'a Case, place: &str) -> Option<&'a Origin> {
+    case.origins.iter().rev().find(|(known, _)| after(place, known).is_some()).map(|(_, origin)| origin)
 }
 
 impl Root {

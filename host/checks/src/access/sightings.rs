@@ -6,10 +6,11 @@ use std::sync::Arc;
 use restest_model::Model;
 use restest_plugin_api::{Interaction, Value};
 use restest_text::key;
+use restest_wire::place::name_of;
 
 use crate::call::{Call, Pin, Pinned};
 use crate::lab::{Lab, Untried};
-use crate::markers::{MARKER_LENGTH, name_of, schema_at, takes_free_text};
+use crate::markers::{MARKER_LENGTH, schema_at, takes_free_text};
 use crate::things::Thing;
 
 const SEARCH_WORDS: [&str; 9] = ["q", "query", "search", "term", "keyword", "text", "filter", "s", "searchterm"];

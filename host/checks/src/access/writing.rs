@@ -5,6 +5,7 @@ use std::sync::Arc;
 use restest_model::access::Crossing;
 use restest_model::{Effect, Model};
 use restest_plugin_api::{Expectation, Interaction, Operand};
+use restest_wire::place::name_of;
 use restest_wire::text_of;
 
 use super::routes::Route;
@@ -13,7 +14,7 @@ use super::verdict::{Trespass, found_nothing, judge};
 use crate::call::{Basis, Call, Caller, Fill, Pin, Pinned};
 use crate::compare::Baseline;
 use crate::lab::{Scope, Untried};
-use crate::markers::{has_object, marker_pins, markers_of, name_of};
+use crate::markers::{has_object, marker_pins, markers_of};
 use crate::subject::is_gone;
 
 /// What a write did, in words, and what is true of the last step if it doesn't.
@@ -63,8 +64,7 @@ async fn witnesses(scene: &Scene<'_>) -> Result<Vec<Witness>, Untried> {
 
 /// The write, with new text in it so that there is a change to see.
 fn marked(model: &Model, mut call: Call) -> Call {
-    let mut markers = marker_pins(model, call.operation);
-    markers.retain(|marker| call.pins.iter().all(|pin| pin.place != marker.place));
+    let mut markers = marker_pins(model, &call);
     // An optional name may be what the thing's address is made of.
     let is_an_update = !matches!(model.effects[call.operation], Effect::Creates { .. });
     if is_an_update && markers.is_empty() && model.api.operations[call.operation].body.is_some() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use restest_model::{Effect, Meaning, Model, identity_in, is_id_name, is_natural_key};
 use restest_plugin_api::{Case, Interaction, Location, Value};
-use restest_wire::place::{Place, after, spots};
+use restest_wire::place::{Place, after, origin_of, spots};
 use restest_wire::text_of;
 
 use crate::call::{Basis, Call, Fill, Pin, Pinned};
@@ -52,7 +52,7 @@ fn may_be_real(case: &Case, place: &str, value: &Value) -> bool {
     if case.change.as_ref().is_some_and(|change| change.place != "body" && after(place, &change.place).is_some()) {
         return false;
     }
-    let origin = case.origins.iter().rev().find(|(known, _)| after(place, known).is_some()).map(|(_, origin)| origin);
+    let origin = origin_of(case, place);
     let is_made_up = origin.is_some_and(|origin| {
         origin.interaction.is_none() && ["random", "learned", "awkward"].contains(&&*origin.source)
     });

@@ -4,14 +4,14 @@ use async_trait::async_trait;
 use restest_model::{Effect, FaultKind, Harm, Meaning, Model};
 use restest_plugin_api::{Expectation, Interaction, Location, Operand, Severity, Value};
 use restest_text::key;
-use restest_wire::place::spots;
+use restest_wire::place::{name_of, spots};
 use restest_wire::text_of;
 
 use crate::access::listed;
 use crate::call::{Basis, Call, Caller, Pin, Pinned};
 use crate::check::{About, Check, Target, Timing};
 use crate::lab::{Lab, Untried};
-use crate::markers::{name_of, takes_free_text};
+use crate::markers::takes_free_text;
 use crate::things::Workshop;
 
 static SQL_INJECTION: FaultKind = FaultKind {

@@ -74,7 +74,7 @@ impl Translator<'_> {
                 continue;
             }
             let count = self.options.len();
-            for value in if repeats && entry.value.is_array() { entry.elements("")? } else { vec![entry.clone()] } {
+            for value in if repeats { entry.one_or_more() } else { vec![entry.clone()] } {
                 self.add(&name, arg, &value)?;
             }
             if self.options.len() > count {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use restest_model::{is_id_name, is_natural_key, is_reference_name};
 use restest_plugin_api::{Case, Location, Value};
 use restest_text::words;
-use restest_wire::place::after;
+use restest_wire::place::origin_of;
 use restest_wire::text_of;
 
 use super::holes::{Holes, Source};
@@ -15,7 +15,7 @@ const MOST_RUN: usize = 10;
 
 /// Whether the value at a place names the thing that a write makes.
 pub fn names_a_new_thing(case: &Case, location: Location, place: &str) -> bool {
-    let origin = case.origins.iter().rev().find(|(known, _)| after(place, known).is_some()).map(|(_, origin)| origin);
+    let origin = origin_of(case, place);
     let is_made_up = origin.is_some_and(|origin| &*origin.source == "random");
     let name = place.rsplit('.').next().unwrap_or_default();
     let is_a_key = words(name).last().is_some_and(|word| is_natural_key(word)) && !is_reference_name(name);
