@@ -1,7 +1,5 @@
 //! `--baseline` and `--against`: green on old faults, red on a new one that reads the same.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use crate::support::shop::{BY_SEA, EMPTY_NOTE, NO_QUANTITY, errors};
 use crate::support::*;
 
@@ -141,28 +139,24 @@ fn a_new_crash_is_told_from_an_old_one_at_the_same_member() {
     fn tags(order: &Value) -> &[Value] {
         order["tags"].as_array().map_or(&[], Vec::as_slice)
     }
-    static WAS_HIT: AtomicBool = AtomicBool::new(false);
-    fn noted(crashes: bool) -> bool {
-        WAS_HIT.fetch_or(crashes, Ordering::SeqCst);
-        crashes
-    }
     let table: [(shop::Bug, shop::Bug, &str); 3] = [
-        (|order| holds(order, '%'), |order| noted(holds(order, '\'')), r"500 when `body.note` holds '\''"),
+        (|order| holds(order, '%'), |order| holds(order, '\''), r"500 when `body.note` holds '\''"),
         (
             |order| matches!(tags(order), [first, second, ..] if first == second),
-            |order| noted(tags(order).contains(&json!(""))),
+            |order| tags(order).contains(&json!("")),
             "500 when `body.tags[]` is empty or blank",
         ),
-        (|order| order["quantity"] == 1, |order| noted(order["quantity"] == 99), "500 when `body.quantity` is 99"),
+        (|order| order["quantity"] == 1, |order| order["quantity"] == 99, "500 when `body.quantity` is 99"),
     ];
+    // A run this short may never draw either mark by itself.
+    let scratch = shop::scratch();
+    let notes = json!({"POST /shops/{shopId}/orders": {"body.note": ["fragile", "50% off", "for O'Neil"]}});
+    let dictionary = json!({"version": 1, "name": "notes", "keyedBy": "operationAndParameter", "values": notes});
+    scratch.write("notes.yaml", dictionary.to_string());
     for (old, new, title) in table {
-        // A run this short may never send the value, and the verdict is only owed when it does.
-        let run_that_hits = |seed| {
-            let base = shop::start(9000, &[old]);
-            let ran = run(&shop::scratch(), &shop::start(1, &[old, new]), seed, &format!("--against {}", base.url));
-            WAS_HIT.swap(false, Ordering::SeqCst).then_some(ran)
-        };
-        let worse = (1..10).find_map(run_that_hits).expect(title);
+        let base = shop::start(9000, &[old]);
+        let flags = format!("--dictionary notes.yaml --against {}", base.url);
+        let worse = run(&scratch, &shop::start(1, &[old, new]), 1, &flags);
         assert_eq!(errors(&worse, false), [title], "{}", worse.out);
     }
 }

@@ -112,6 +112,7 @@ impl Judge {
         for finding in findings {
             self.file_one(kind_named(&finding.kind), finding, interaction, None, &mut outcome);
         }
+        self.file_unexplained_crashes(&mut outcome);
         self.past.add_write(interaction);
         // The API was not there to be asked, which says nothing about the finding.
         let was_cut_off = matches!(
@@ -122,6 +123,17 @@ impl Judge {
             self.settle_trial(interaction, None, &mut outcome);
         }
         outcome
+    }
+
+    fn file_unexplained_crashes(&mut self, outcome: &mut Outcome) {
+        let mut later = Outcome::default();
+        for crash in std::mem::take(&mut self.ledger.triggers.unexplained) {
+            for finding in crate::oracles::ServerErrors.judge(&crash).unwrap_or_default() {
+                self.file_one(kind_named(&finding.kind), finding, &crash, None, &mut later);
+            }
+        }
+        outcome.inquiries.extend(later.inquiries);
+        outcome.news.extend(later.news);
     }
 
     fn note_recipe(&mut self, interaction: &Arc<Interaction>) {

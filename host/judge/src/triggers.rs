@@ -19,6 +19,8 @@ const MOST_FAILING_PATHS: usize = 256;
 const MOST_WAITING: usize = 16;
 const MOST_WAITING_MUTANTS: usize = 64;
 const MOST_OPENED: usize = 400;
+const MOST_PUT_ASIDE: usize = 64;
+const MOST_KEPT_REPLY_BYTES: usize = 1 << 10;
 /// Looking through the earlier writes is slow, so it is done only this often for an operation.
 const MOST_LOOKS_BACK: usize = 200;
 /// A request that only looks like one whose trigger is known gets an inquiry of its own this many times, and after that
@@ -55,12 +57,18 @@ struct Crashes {
     failing_paths: HashMap<String, usize>,
     /// By a request's looks: what one like it turned out to be, and how many have been taken for that since.
     likenesses: HashMap<u64, (usize, u32)>,
+    /// Crashes that got no inquiry of their own, since one like them waited or there was no room. They may be new bugs.
+    put_aside: Vec<Arc<Interaction>>,
     opened: usize,
     looks_back: usize,
 }
 
 #[derive(Default)]
-pub struct Triggers(HashMap<Arc<str>, Crashes>);
+pub struct Triggers {
+    by_operation: HashMap<Arc<str>, Crashes>,
+    /// Those that were put aside, and that the trigger found since doesn't explain. They are to be filed again.
+    pub unexplained: Vec<Arc<Interaction>>,
+}
 
 /// Whether a crash has one of a trigger's needs, as far as the request and the run's past can show.
 fn has(need: &Need, past: &Past, operation: usize, crash: &Interaction) -> bool {
@@ -111,6 +119,12 @@ impl Crashes {
         self.opened < MOST_OPENED && alike.count() < if is_mutant { MOST_WAITING_MUTANTS } else { MOST_WAITING }
     }
 
+    fn put_aside(&mut self, crash: &Interaction) {
+        if self.put_aside.len() < MOST_PUT_ASIDE {
+            self.put_aside.push(abridged(crash, MOST_KEPT_REPLY_BYTES).into());
+        }
+    }
+
     fn add_example(&mut self, position: usize, example: Vec<Need>) {
         let examples = &mut self.proved[position].examples;
         if examples.len() < MOST_EXAMPLES && !examples.contains(&example) {
@@ -141,13 +155,14 @@ fn as_first_seen(needs: &[Need], past: &Past, operation: usize, crash: &Interact
 impl Triggers {
     pub fn read(&mut self, past: &Past, crash: &Arc<Interaction>) -> Reading {
         let Some(operation) = past.model.api.position(&crash.case.operation) else { return Reading::Explained(vec![]) };
-        let crashes = self.0.entry(crash.case.operation.clone()).or_default();
+        let crashes = self.by_operation.entry(crash.case.operation.clone()).or_default();
         if let Some(position) = crashes.explanation(past, operation, crash) {
             return Reading::Explained(crashes.proved[position].needs.clone());
         }
         let looks = crashes.looks(past, operation, crash);
-        if let Some(open) = crashes.open.iter().find(|open| open.looks == looks) {
-            return Reading::Open(open.id.clone());
+        if let Some(id) = crashes.open.iter().find(|open| open.looks == looks).map(|open| open.id.clone()) {
+            crashes.put_aside(crash);
+            return Reading::Open(id);
         }
         if let Some((position, sightings)) = crashes.likenesses.get_mut(&looks) {
             *sightings += 1;
@@ -156,6 +171,7 @@ impl Triggers {
             }
         }
         if !crashes.has_room_for(crash) {
+            crashes.put_aside(crash);
             return Reading::Unread;
         }
         let id = finding_id("open", &crash.case.operation, &crash.id.to_string());
@@ -167,7 +183,7 @@ impl Triggers {
     /// Notes that `trial` crashed with these needs. Returns the ids of the open crashes that this settles.
     pub fn prove(&mut self, past: &Past, trial: &Interaction, finding: &str, needs: &[Need]) -> Vec<String> {
         let Some(operation) = past.model.api.position(&trial.case.operation) else { return vec![] };
-        let crashes = self.0.entry(trial.case.operation.clone()).or_default();
+        let crashes = self.by_operation.entry(trial.case.operation.clone()).or_default();
         let words = trigger_words(needs);
         let is_it = |proved: &Proved| proved.status == trial.status() && trigger_words(&proved.needs) == words;
         let position = crashes.proved.iter().position(is_it).unwrap_or_else(|| {
@@ -190,19 +206,23 @@ impl Triggers {
         let is_settled = |open: &Open| crashes.explanation(past, operation, &open.crash) == Some(position);
         let (settled, open): (Vec<Open>, Vec<Open>) = others.into_iter().partition(is_settled);
         crashes.open = open;
+        if is_in_the_request(needs) {
+            let put_aside = std::mem::take(&mut crashes.put_aside).into_iter();
+            self.unexplained.extend(put_aside.filter(|crash| crashes.explanation(past, operation, crash).is_none()));
+        }
         own.into_iter().chain(settled).map(|open| open.id).collect()
     }
 
     /// What explains a crash, now that more is known: the write that it collided with may have been in flight.
     pub fn in_hindsight(&self, past: &Past, crash: &Interaction) -> Option<Vec<Need>> {
-        let crashes = self.0.get(&crash.case.operation)?;
+        let crashes = self.by_operation.get(&crash.case.operation)?;
         let position = crashes.explanation(past, past.model.api.position(&crash.case.operation)?, crash)?;
         Some(crashes.proved[position].needs.clone())
     }
 
     /// An open crash didn't show again, and so makes room for another.
     pub fn stop_waiting(&mut self, operation: &str, id: &str) {
-        let open = self.0.get_mut(operation).into_iter().flat_map(|crashes| &mut crashes.open);
+        let open = self.by_operation.get_mut(operation).into_iter().flat_map(|crashes| &mut crashes.open);
         for open in open.filter(|open| open.id == id) {
             open.is_waiting = false;
         }
@@ -210,7 +230,7 @@ impl Triggers {
 
     pub fn hear(&mut self, interaction: &Interaction) {
         if interaction.accepted()
-            && let Some(crashes) = self.0.get_mut(&interaction.case.operation)
+            && let Some(crashes) = self.by_operation.get_mut(&interaction.case.operation)
         {
             crashes.failing_paths.remove(interaction.request.path());
         }
@@ -218,6 +238,6 @@ impl Triggers {
 
     /// How many triggers an operation is known to have.
     pub fn count(&self, operation: &str) -> usize {
-        self.0.get(operation).map_or(0, |crashes| crashes.proved.len())
+        self.by_operation.get(operation).map_or(0, |crashes| crashes.proved.len())
     }
 }

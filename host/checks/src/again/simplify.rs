@@ -103,30 +103,48 @@ impl Simplifier<'_> {
         Ok(is_another)
     }
 
-    /// Whether the place only has to be there.
-    async fn any_will_do(&mut self, value: &Value) -> Result<bool, Untried> {
+    /// Values that a place might have in place of this one, the plainest first.
+    fn others(&self, value: &Value) -> Vec<Value> {
         let lab = self.prober.lab;
         let api = &lab.model().api;
         let schema = Place::parse(api, self.prober.declared(), &self.at.place).ok().and_then(|place| place.schema());
-        let choices = schema.and_then(|id| api.schemas.find(id, |one| one.choices.as_ref()));
-        let ordinary = || {
-            let drafts = (0..MOST_CHOICES).filter_map(|_| lab.draft(self.prober.operation, Fill::Generous).ok());
-            drafts.filter_map(|draft| self.at.value_in(&draft).cloned()).find(|other| other != value)
-        };
-        let others: Vec<Value> = match (choices, value) {
-            (Some(choices), _) => choices.iter().filter(|other| *other != value).take(MOST_CHOICES).cloned().collect(),
+        let drafts = (0..MOST_CHOICES).filter_map(|_| lab.draft(self.prober.operation, Fill::Generous).ok());
+        let ordinary = drafts.filter_map(|draft| self.at.value_in(&draft).cloned());
+        let all: Vec<Value> = match (schema.and_then(|id| api.schemas.find(id, |one| one.choices.as_ref())), value) {
+            (Some(choices), _) => choices.clone(),
             (None, Value::Bool(flag)) => vec![(!flag).into()],
-            (None, Value::Number(_)) if number_in(value) != Some(1.0) => vec![1.into()],
-            (None, _) => Vec::from_iter(ordinary().or_else(|| value.is_string().then(|| self.word().into()))),
+            (None, Value::Number(_)) => [1.into(), 2.into()].into_iter().chain(ordinary).collect(),
+            (None, Value::String(_)) => [self.word().into()].into_iter().chain(ordinary).collect(),
+            (None, _) => ordinary.collect(),
         };
-        let before = self.case.clone();
-        for other in &others {
-            if !self.will_do(other.clone()).await? {
-                *self.case = before;
-                return Ok(false);
+        let mut others = vec![];
+        for other in all {
+            if other != *value && !others.contains(&other) && others.len() < MOST_CHOICES {
+                others.push(other);
             }
         }
-        Ok(!others.is_empty() || self.need_for(value).quality == Quality::Given)
+        others
+    }
+
+    /// Whether the place only has to be there. One other value that crashes isn't enough: it may have a bug of its own.
+    async fn any_will_do(&mut self, value: &Value) -> Result<bool, Untried> {
+        let others = self.others(value);
+        let mut plainest = None;
+        for other in &others {
+            let mut variant = self.case.clone();
+            self.at.root.set(&mut variant, &self.at.pointer, other.clone());
+            match self.prober.probe(&variant, vec![]).await? {
+                Some(reply) if self.prober.is_the_crash(&reply) => plainest = plainest.or(Some(variant)),
+                Some(reply) if reply.accepted() => return Ok(false),
+                // A value that is refused never got as far as the bug.
+                _ => {}
+            }
+        }
+        let Some(plainest) = plainest else {
+            return Ok(others.is_empty() && self.need_for(value).quality == Quality::Given);
+        };
+        *self.case = plainest;
+        Ok(true)
     }
 
     async fn of_a_number(&mut self, value: &Value, working: Option<Value>) -> Result<Need, Untried> {
