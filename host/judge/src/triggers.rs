@@ -47,6 +47,8 @@ struct Open {
     looks: u64,
     crash: Arc<Interaction>,
     is_waiting: bool,
+    /// Others have been filed under it by their looks, so its inquiry may have been about any of them.
+    has_lookalikes: bool,
 }
 
 #[derive(Default)]
@@ -160,7 +162,9 @@ impl Triggers {
             return Reading::Explained(crashes.proved[position].needs.clone());
         }
         let looks = crashes.looks(past, operation, crash);
-        if let Some(id) = crashes.open.iter().find(|open| open.looks == looks).map(|open| open.id.clone()) {
+        if let Some(open) = crashes.open.iter_mut().find(|open| open.looks == looks) {
+            open.has_lookalikes = true;
+            let id = open.id.clone();
             crashes.put_aside(crash);
             return Reading::Open(id);
         }
@@ -176,7 +180,8 @@ impl Triggers {
         }
         let id = finding_id("open", &crash.case.operation, &crash.id.to_string());
         crashes.opened += 1;
-        crashes.open.push(Open { id: id.clone(), looks, crash: abridged(crash, 0).into(), is_waiting: true });
+        let crash = abridged(crash, MOST_KEPT_REPLY_BYTES).into();
+        crashes.open.push(Open { id: id.clone(), looks, crash, is_waiting: true, has_lookalikes: false });
         Reading::Open(id)
     }
 
@@ -196,7 +201,9 @@ impl Triggers {
         }
         if let Some(own) = &own {
             crashes.likenesses.entry(own.looks).or_insert((position, 0)).0 = position;
-            if is_in_the_request(needs) {
+            if is_in_the_request(needs) && own.has_lookalikes {
+                crashes.put_aside.push(own.crash.clone());
+            } else if is_in_the_request(needs) {
                 crashes.add_example(position, as_first_seen(needs, past, operation, &own.crash));
             } else if crashes.failing_paths.len() < MOST_FAILING_PATHS {
                 crashes.failing_paths.insert(own.crash.request.path().into(), position);

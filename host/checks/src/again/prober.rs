@@ -112,7 +112,6 @@ impl<'a> Prober<'a> {
 
     /// Sends the smallest form once more, for the judge. Returns whether it crashed.
     pub async fn prove(&self, case: &Case, trial: Trial) -> Result<bool, Untried> {
-        let id = trial.finding.clone();
-        Ok(self.send(case, vec![], Some(trial)).await?.findings.contains(&id))
+        Ok(self.is_the_crash(&self.send(case, vec![], Some(trial)).await?.interaction))
     }
 }
