@@ -30,6 +30,9 @@ pub struct Case {
     /// The values that were taken from earlier steps.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bindings: Vec<Binding>,
+    /// The ids of the interactions that brought the thing it is about into its state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<u64>,
     /// A path and query that the API gave out, sent in place of the operation's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
@@ -156,7 +159,7 @@ pub struct Binding {
     /// The id of the earlier interaction.
     pub step: u64,
     /// An OpenAPI runtime expression, such as `$response.body#/id`. After a header that holds an address, `#0` picks
-    /// the last segment of its path, `#1` the one before, and so on.
+    /// the last segment of its path, `#1` the one before, and so on. After `Link`, `#next` picks that relation.
     pub from: String,
 }
 

@@ -101,6 +101,9 @@ pub enum Expectation {
     Present {
         pointer: String,
     },
+    Absent {
+        pointer: String,
+    },
     /// What is at the pointer is a `string`, `number`, `integer`, `boolean`, `array` or `object`.
     Type {
         pointer: String,
@@ -113,6 +116,11 @@ pub enum Expectation {
     /// The body's text doesn't hold this.
     Lacks {
         text: Operand,
+    },
+    /// The body's text holds this; with `after`, somewhere after that.
+    Holds {
+        text: Operand,
+        after: Option<Operand>,
     },
 }
 

@@ -98,6 +98,11 @@ impl Flights {
         (may_build_ahead && self.throttle.limit(now) == 1).then(|| self.slots(now))
     }
 
+    /// Whether a few requests that are meant to meet may go at once, whatever the throttle says.
+    pub fn may_burst(&self, now: f64) -> bool {
+        self.interval == 0.0 && self.throttle.limit(now) > 1
+    }
+
     /// How many requests may wait for a free slot.
     pub fn ahead(&self, now: f64) -> usize {
         self.batch() + usize::from(self.single_file(now).is_some())

@@ -4,6 +4,8 @@ use restest_checks::again::check_of;
 use restest_model::{Inquiry, Pass, Standing};
 use restest_plugin_api::{Interaction, Purpose, Severity};
 
+use crate::cost::Cost;
+
 const MOST_AT_ONCE: usize = 3;
 const MOST_AT_ONCE_IN_A_HURRY: usize = 8;
 const SHARE: f64 = 0.2;
@@ -13,13 +15,6 @@ const SHARE_FOR_WARNINGS: f64 = 0.04;
 const SHARE_FOR_RECALLS: f64 = 0.5;
 /// With more than this many waiting to be believed at all, making one smaller or stand alone can't come first.
 const MANY_WAITING: usize = 20;
-
-/// Requests, and the seconds that their replies took.
-#[derive(Default)]
-struct Cost {
-    requests: f64,
-    seconds: f64,
-}
 
 #[derive(Default)]
 pub struct Inquiries {
@@ -97,18 +92,14 @@ impl Inquiries {
     }
 
     pub fn hear(&mut self, interaction: &Interaction) {
-        // One hang must not use up the share for the rest of the run.
-        let seconds = (interaction.done_at - interaction.sent_at).min(1.0);
-        let is_own = matches!(interaction.purpose, Purpose::Confirm | Purpose::Shrink);
-        for cost in [&mut self.total].into_iter().chain(is_own.then_some(&mut self.own)) {
-            cost.requests += 1.0;
-            cost.seconds += seconds;
+        self.total.add(interaction);
+        if matches!(interaction.purpose, Purpose::Confirm | Purpose::Shrink) {
+            self.own.add(interaction);
         }
     }
 
-    /// Their share so far, of the requests or of the time, whichever is more. Setting up is mostly slow creations.
     fn share(&self) -> f64 {
-        (self.own.requests / self.total.requests.max(1.0)).max(self.own.seconds / self.total.seconds.max(1.0))
+        self.own.share_of(self.total)
     }
 
     /// Whether none is under way, and none of this severity or worse waits.

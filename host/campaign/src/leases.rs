@@ -2,12 +2,11 @@
 
 use std::collections::VecDeque;
 
-use restest_checks::{Scope, Untried};
+use restest_checks::Scope;
 use restest_model::{identity_in, location_path};
 use restest_plugin_api::{Interaction, Request};
 use restest_wire::text_of;
 
-pub const DISTURBED: Untried = Untried::because("another request got in the way");
 const MOST_WRITES: usize = 64;
 
 struct Lease {
@@ -19,13 +18,15 @@ struct Lease {
 #[derive(Default)]
 pub struct Leases {
     held: Vec<Lease>,
+    /// Attempts, the earliest first, and the operations that each wants left alone.
+    quiet: Vec<(u64, Vec<usize>)>,
     /// The attempt that has the API to itself.
     pub sole: Option<u64>,
     /// The path of each recent deletion, and when it finished: one may overtake the reply to a creation.
     deletions: VecDeque<(String, f64)>,
 }
 
-fn is_within(path: &str, outer: &str) -> bool {
+pub fn is_within(path: &str, outer: &str) -> bool {
     path.strip_prefix(outer.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
@@ -49,12 +50,16 @@ impl Lease {
 }
 
 impl Leases {
-    /// An attempt has one path at a time. `since` is when the thing there may have come to be.
+    /// An attempt has one scope of each sort at a time. `since` is when the thing at a path may have come to be.
     pub fn reserve(&mut self, holder: u64, scope: Scope, since: f64) {
-        self.release(holder);
         match scope {
             Scope::Everything => self.sole = Some(holder),
+            Scope::Operations(operations) => {
+                self.quiet.retain(|(other, _)| *other != holder);
+                self.quiet.push((holder, operations));
+            }
             Scope::Path(path) => {
+                self.held.retain(|lease| lease.holder != holder);
                 let is_disturbed = self.deletions.iter().any(|(deleted, at)| *at >= since && is_within(&path, deleted));
                 self.held.push(Lease { holder, path, is_disturbed });
             }
@@ -63,7 +68,15 @@ impl Leases {
 
     pub fn release(&mut self, holder: u64) {
         self.held.retain(|lease| lease.holder != holder);
+        self.quiet.retain(|(other, _)| *other != holder);
         self.sole.take_if(|sole| *sole == holder);
+    }
+
+    /// Whether a request to an operation must not go now. An attempt waits only for those that reserved before it did,
+    /// so no two wait for each other.
+    pub fn silences(&self, operation: usize, sender: Option<u64>) -> bool {
+        let mut earlier = self.quiet.iter().take_while(|(holder, _)| Some(*holder) != sender);
+        earlier.any(|(_, operations)| operations.contains(&operation))
     }
 
     /// Whether an ordinary request must be dropped. Deleting a parent is let through, since some attempt is nearly
@@ -100,6 +113,17 @@ mod tests {
     use restest_plugin_api::{Content, Response};
 
     use super::*;
+
+    #[test]
+    fn two_attempts_that_want_one_operation_quiet_never_both_wait() {
+        let mut leases = Leases::default();
+        leases.reserve(1, Scope::Operations(vec![7]), 0.0);
+        leases.reserve(2, Scope::Operations(vec![7]), 0.0);
+        assert_eq!([Some(1), Some(2), None].map(|sender| leases.silences(7, sender)), [false, true, true]);
+        assert!(!leases.silences(8, None));
+        leases.release(1);
+        assert_eq!([Some(2), Some(3)].map(|sender| leases.silences(7, sender)), [false, true]);
+    }
 
     #[test]
     fn a_write_that_may_reach_the_subject_is_blocked_or_voids_the_attempt() {

@@ -3,6 +3,8 @@
 //!
 //! The calling thread owns generation. Requests run on a tokio runtime, and judging on a thread of its own.
 
+mod casting;
+mod cost;
 mod dispatch;
 mod experience;
 mod flights;
@@ -23,6 +25,7 @@ mod rounds;
 mod run;
 mod scheduler;
 mod script;
+mod specimens;
 mod sweep;
 
 pub use experience::HeadStart;

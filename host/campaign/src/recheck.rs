@@ -12,7 +12,7 @@ use restest_judge::Judge;
 use restest_model::{Model, Ruling};
 use restest_plugin_api::{Case, Event, Interaction};
 
-use crate::leases::{DISTURBED, Leases};
+use crate::leases::Leases;
 use crate::script::{Note, Port, Progress, Script, Wish};
 
 const BATCH: usize = 256;
@@ -132,7 +132,7 @@ impl<'a> Rechecker<'a> {
         let mark = step.case.series.as_ref()?;
         let (mut open, granted) = match self.open.remove(&mark.id) {
             _ if mark.step == 1 => (self.start(&mark.kind, step)?, None),
-            open if self.leases.was_disturbed(mark.id) => (open?, Some(Err(DISTURBED))),
+            open if self.leases.was_disturbed(mark.id) => (open?, Some(Err(Untried::DISTURBED))),
             open => (open?, Some(Ok(vec![]))),
         };
         open.inbox.borrow_mut().push_back(step.clone());
@@ -145,7 +145,7 @@ impl<'a> Rechecker<'a> {
                     self.flush();
                     self.judge.rule(&ruling, &steps).news.iter().for_each(&mut *self.tell);
                 }
-                Note::Ruling(..) | Note::Access(_) => {}
+                Note::Ruling(..) | Note::Access(_) | Note::State(_) => {}
             }
         }
         match progress {

@@ -14,8 +14,9 @@ use restest_wire::Base;
 use restest_wire::place::spots;
 use tokio::runtime::Handle;
 
+use crate::casting::Bench;
 use crate::gate::{Step, admit, next_probe};
-use crate::lab::{Attempt, Bench, LiveLab};
+use crate::lab::{Attempt, LiveLab};
 use crate::leftovers::{PASSES, deletion, in_deletion_order};
 use crate::message::Landed;
 use crate::script::{Answer, Granted, Progress, Script, Wish};
@@ -117,6 +118,7 @@ impl<'a> Replayer<'a> {
                     self.send(operation, probe);
                 }
             }
+            Wish::Send(steps) if steps.len() > 1 && self.interval.is_zero() => return self.send_at_once(steps),
             Wish::Send(steps) => {
                 for step in steps {
                     let (operation, interaction) =
@@ -137,6 +139,22 @@ impl<'a> Replayer<'a> {
             }
         }
         Ok(answers)
+    }
+
+    fn send_at_once(&mut self, steps: Vec<Step>) -> Granted {
+        let admitted = steps.into_iter().map(|step| admit(&self.generator, &self.base, step));
+        let mut requests = admitted.collect::<Result<Vec<_>, _>>().map_err(Untried::because)?;
+        for (_, request) in &mut requests {
+            request.id = FIRST_ID + self.sent;
+            self.sent += 1;
+        }
+        let sendings = requests.iter_mut().map(|(_, request)| self.engine.send(request));
+        let shown = self.runtime.block_on(futures_util::future::join_all(sendings));
+        let answer = |((operation, request), shown): ((usize, Box<Interaction>), _)| {
+            let landed = self.land(operation, Landed::new(request.into(), shown));
+            self.judged(landed)
+        };
+        Ok(requests.into_iter().zip(shown).map(answer).collect())
     }
 
     /// Sends a stored interaction's case as it was. Returns what came of it, or why it wasn't sent.
@@ -174,7 +192,10 @@ impl<'a> Replayer<'a> {
         interaction.id = id;
         std::thread::sleep(self.interval);
         let shown = self.runtime.block_on(self.engine.send(&mut interaction));
-        let landed = Landed::new(interaction.into(), shown);
+        self.land(operation, Landed::new(interaction.into(), shown))
+    }
+
+    fn land(&mut self, operation: usize, landed: Landed) -> Landed {
         self.is_down = self.answered > 0 && landed.whole.failure_kind == Some(FailureKind::Unreachable);
         self.answered += u64::from(landed.whole.response.is_some());
         self.generator.hear(operation, &landed.whole);
@@ -186,6 +207,10 @@ impl<'a> Replayer<'a> {
 
     fn send(&mut self, operation: usize, interaction: Box<Interaction>) -> Answer {
         let landed = self.deliver(operation, interaction, FIRST_ID + self.sent);
+        self.judged(landed)
+    }
+
+    fn judged(&mut self, landed: Landed) -> Answer {
         let outcome = self.judge.judge(std::slice::from_ref(&landed.shown)).pop().unwrap_or_default();
         Answer { landed, findings: outcome.findings }
     }

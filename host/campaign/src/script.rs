@@ -10,6 +10,7 @@ use std::task::{Context, Poll, Waker};
 use restest_checks::{Scope, Untried};
 use restest_model::Ruling;
 use restest_model::access::Cell;
+use restest_model::states::StateNote;
 use restest_plugin_api::Interaction;
 
 use crate::gate::Step;
@@ -28,6 +29,7 @@ pub enum Note {
     /// With when the attempt's first step was sent.
     Reserve(Scope, f64),
     Access(Cell),
+    State(StateNote),
 }
 
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-//! The checks that try each of their targets once, as soon as its operation has worked.
+//! The checks that try each of their targets once, as soon as its operation has worked, and then again as it pays.
 
 use std::collections::VecDeque;
 
@@ -7,11 +7,18 @@ use restest_document::Skipped;
 use restest_model::Model;
 use restest_plugin_api::Interaction;
 
+use crate::cost::Cost;
 use crate::rounds::Coverage;
 
-const MOST_AT_ONCE: usize = 6;
-/// For the first sweep and for the other, the share of the requests that it may have.
-const SHARES: [f64; 2] = [0.6, 0.08];
+/// For each lane: the share of the run that it may have, and how many attempts at once. The first three are those of
+/// `TIMINGS`.
+const LANES: [(f64, usize); 4] = [(0.6, 6), (0.2, 8), (0.08, 2), (0.03, 2)];
+const TIMINGS: [Timing; 3] = [Timing::FirstSweep, Timing::Sweep, Timing::Deep];
+/// The lane of the targets that have had their early turns.
+const LATER: usize = 3;
+/// A target is tried again once the run has sent this many times the requests. More rows and values are there by then.
+const GROWTH: f64 = 2.5;
+const GROWTH_WHERE_IT_PAYS: f64 = 1.3;
 
 struct Item {
     check: &'static dyn Check,
@@ -19,49 +26,55 @@ struct Item {
     tries: u32,
     /// `None` once it has been tried.
     why_not: Option<Untried>,
+    has_found: bool,
+    /// Of its latest attempt.
+    lane: usize,
+    /// In the later lane, the number of requests at which it may start.
+    due_at: f64,
+}
+
+#[derive(Default)]
+struct Lane {
+    /// Positions among the items, the next one first.
+    ready: VecDeque<usize>,
+    running: usize,
+    cost: Cost,
 }
 
 pub struct Sweep {
     items: Vec<Item>,
     /// For each operation, the positions of the items that wait for it to work.
     dormant: Vec<Vec<usize>>,
-    /// For each of the two sweeps, the items that may start.
-    ready: [VecDeque<usize>; 2],
-    running: usize,
-    /// Requests of each of the two sweeps, and of the whole run.
-    requests: ([f64; 2], f64),
-    /// The names of the checks of each.
-    names: [Vec<&'static str>; 2],
-}
-
-fn lane(check: &dyn Check) -> Option<usize> {
-    [Timing::FirstSweep, Timing::Sweep].iter().position(|timing| *timing == check.about().timing)
+    lanes: [Lane; 4],
+    total: Cost,
+    names: Vec<&'static str>,
 }
 
 impl Sweep {
     pub fn new(checks: &[&'static dyn Check], model: &Model, testable: &[usize]) -> Self {
-        let (ready, requests, names) = Default::default();
-        let mut sweep =
-            Self { items: vec![], dormant: vec![vec![]; model.operations.len()], ready, running: 0, requests, names };
-        for (check, lane) in checks.iter().filter_map(|check| Some((*check, lane(*check)?))) {
-            sweep.names[lane].push(check.about().name);
+        let (items, lanes, total, names) = Default::default();
+        let mut sweep = Self { items, dormant: vec![vec![]; model.operations.len()], lanes, total, names };
+        for &check in checks {
+            let Some(lane) = TIMINGS.iter().position(|timing| *timing == check.about().timing) else { continue };
+            sweep.names.push(check.about().name);
             for target in check.targets(model).into_iter().filter(|target| testable.contains(&target.operation)) {
-                sweep.dormant[target.operation].push(sweep.items.len());
+                sweep.dormant[check.waits_for(&target, model)].push(sweep.items.len());
                 let why_not = Some(Untried::because("it had no turn, or its operation accepted nothing"));
-                sweep.items.push(Item { check, target, tries: 0, why_not });
+                sweep.items.push(Item { check, target, tries: 0, why_not, has_found: false, lane, due_at: 0.0 });
             }
         }
         sweep
     }
 
     fn queue(&mut self, position: usize) {
-        let Item { check, target, tries, .. } = &self.items[position];
-        let Some(lane) = lane(*check) else { return };
         // Each operation's plainest target comes before any other's less likely ones, and those before second tries.
-        let rank = |item: &Item| (item.tries, item.target.place.is_some());
-        let own = (*tries, target.place.is_some());
-        let at = self.ready[lane].partition_point(|other| rank(&self.items[*other]) <= own);
-        self.ready[lane].insert(at, position);
+        let rank = |item: &Item| match item.lane {
+            LATER => (item.due_at as u64, false),
+            lane => (item.tries.into(), lane == 0 && item.target.place.is_some()),
+        };
+        let own = &self.items[position];
+        let ready = &mut self.lanes[own.lane].ready;
+        ready.insert(ready.partition_point(|other| rank(&self.items[*other]) <= rank(own)), position);
     }
 
     pub fn wake(&mut self, operation: usize) {
@@ -70,45 +83,63 @@ impl Sweep {
         }
     }
 
-    pub fn hear(&mut self, interaction: &Interaction) {
-        self.requests.1 += 1.0;
-        let check =
-            interaction.case.series.as_ref().filter(|_| interaction.trial.is_none()).map(|mark| mark.kind.as_str());
-        if let Some(lane) = self.names.iter().position(|names| check.is_some_and(|check| names.contains(&check))) {
-            self.requests.0[lane] += 1.0;
+    /// `item` is the number of the attempt that sent it, if one of these did.
+    pub fn hear(&mut self, interaction: &Interaction, item: Option<usize>) {
+        self.total.add(interaction);
+        if let Some(position) = item {
+            self.lanes[self.items[position].lane].cost.add(interaction);
         }
     }
 
     /// The next attempt that there is room for, and the number to report its outcome under.
     pub fn next(&mut self) -> Option<(usize, &'static dyn Check, Target)> {
-        let has_room =
-            |lane: &usize| !self.ready[*lane].is_empty() && self.requests.0[*lane] < SHARES[*lane] * self.requests.1;
-        let lane = (0..SHARES.len()).find(has_room).filter(|_| self.running < MOST_AT_ONCE)?;
-        let position = self.ready[lane].pop_front()?;
-        self.running += 1;
+        let may_start = |(lane, (share, most)): &(&mut Lane, (f64, usize))| {
+            let is_due = lane.ready.front().is_some_and(|first| self.items[*first].due_at <= self.total.requests);
+            is_due && lane.running < *most && lane.cost.share_of(self.total) < *share
+        };
+        let (lane, _) = self.lanes.iter_mut().zip(LANES).find(may_start)?;
+        let position = lane.ready.pop_front()?;
+        lane.running += 1;
         let item = &mut self.items[position];
         item.tries += 1;
         Some((position, item.check, item.target.clone()))
     }
 
+    pub fn note_a_finding(&mut self, position: usize) {
+        self.items[position].has_found = true;
+    }
+
     pub fn note(&mut self, position: usize, outcome: Result<(), Untried>) {
-        self.running -= 1;
+        let name = self.items[position].check.about().name;
+        let pays = self.items.iter().any(|item| item.has_found && item.check.about().name == name);
         let item = &mut self.items[position];
-        item.why_not = outcome.err();
-        if item.why_not.as_ref().is_some_and(|why| item.tries < why.tries()) {
+        self.lanes[item.lane].running -= 1;
+        if item.why_not.is_some() {
+            item.why_not = outcome.err().filter(|_| !item.has_found);
+        }
+        let has_tries_left = item.why_not.as_ref().is_some_and(|why| item.tries < why.tries());
+        let is_pointless = item.why_not.as_ref().is_some_and(Untried::is_beside_the_point);
+        if item.check.about().timing == Timing::FirstSweep || item.why_not == Some(Untried::DISTURBED) && has_tries_left
+        {
+            if has_tries_left {
+                self.queue(position);
+            }
+        } else if has_tries_left || !is_pointless {
+            item.lane = LATER;
+            item.due_at = self.total.requests * if pays || has_tries_left { GROWTH_WHERE_IT_PAYS } else { GROWTH };
             self.queue(position);
         }
     }
 
     /// Whether every target whose operation has worked has had a turn.
     pub fn has_been_round(&self) -> bool {
-        self.ready.iter().flatten().all(|position| self.items[*position].tries > 0)
+        let is_done = |lane: &Lane| lane.running == 0 && lane.ready.iter().all(|at| self.items[*at].tries > 0);
+        self.lanes[..LATER].iter().all(is_done)
     }
 
     pub fn coverage(&self, model: &Model) -> Vec<Coverage> {
         let of = |name: &&'static str| {
-            // A user who may create no such thing has no case to try.
-            let applies = |item: &&Item| item.why_not != Some(Untried::NOT_ALLOWED_TO_MAKE);
+            let applies = |item: &&Item| !item.why_not.as_ref().is_some_and(Untried::is_beside_the_point);
             let own = self.items.iter().filter(|item| item.check.about().name == *name).filter(applies);
             let untried = own.clone().filter_map(|item| {
                 let aim = item.target.aim(model);
@@ -121,6 +152,6 @@ impl Sweep {
             });
             Coverage { name, applies: own.count(), untried: untried.collect() }
         };
-        self.names.iter().flatten().map(of).collect()
+        self.names.iter().map(of).collect()
     }
 }

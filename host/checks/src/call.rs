@@ -15,6 +15,8 @@ pub enum Fill {
     Least,
     Usual,
     Generous,
+    /// With every optional part.
+    Full,
     /// The plain request, and the optional parameter at this position.
     With(usize),
     /// Generous, with one value in the body that breaks the document.
@@ -30,6 +32,8 @@ pub enum Basis {
     Renewed(Box<Case>),
     /// A case from before, as it was.
     Exactly(Box<Case>),
+    /// The very request of the first of the calls that it is sent with.
+    AsTheFirst,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +72,11 @@ pub enum Pinned {
     Marker,
     /// Such a value, with this text after it.
     MarkerThen(String),
+    /// Such a value that starts with this letter, and so has a known place in any order.
+    MarkerFrom(char),
+    /// Some ordinary value.
+    Drawn,
+    Absent,
     /// What the step with this id has at a runtime expression.
     From(u64, String),
 }
@@ -84,6 +93,10 @@ pub struct Pin {
 impl Pin {
     pub fn new(place: impl Into<String>, value: Pinned) -> Self {
         Self { place: place.into(), pointer: None, value }
+    }
+
+    pub fn literal(place: impl Into<String>, value: impl Into<Value>) -> Self {
+        Self::new(place, Pinned::Literal(value.into()))
     }
 
     /// The same binding, to another step.
@@ -104,6 +117,10 @@ pub struct Call {
     pub pins: Vec<Pin>,
     /// It updates a thing without giving it another identifier.
     pub keeps_identity: bool,
+    /// It has no optional part that isn't pinned.
+    pub is_bare: bool,
+    /// The steps that brought its subject into its state.
+    pub after: Vec<u64>,
     pub trial: Option<Trial>,
     /// It is only a smaller form of what has been confirmed.
     pub is_shrunk: bool,
@@ -116,7 +133,21 @@ pub struct Call {
 impl Call {
     pub fn new(operation: usize, role: &'static str, basis: Basis) -> Self {
         let (caller, pins, trial, keeps_identity, is_shrunk, is_probe, starts_again) = Default::default();
-        Self { operation, role, basis, caller, pins, trial, keeps_identity, is_shrunk, is_probe, starts_again }
+        let (is_bare, after) = Default::default();
+        Self {
+            operation,
+            role,
+            basis,
+            caller,
+            pins,
+            trial,
+            keeps_identity,
+            is_bare,
+            after,
+            is_shrunk,
+            is_probe,
+            starts_again,
+        }
     }
 
     #[must_use]

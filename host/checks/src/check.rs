@@ -24,8 +24,10 @@ pub enum Timing {
     Rounds(usize),
     /// Each target once, before anything else, as soon as its operation has worked.
     FirstSweep,
-    /// Each target once, with a small share of the run.
+    /// Each target once, early. After that it is tried again now and then, the more often the more it has found.
     Sweep,
+    /// The same, with a share of its own, since an attempt takes many requests.
+    Deep,
 }
 
 /// Where a check applies.
@@ -66,6 +68,11 @@ pub trait Check: Sync {
     fn about(&self) -> &'static About;
 
     fn targets(&self, model: &Model) -> Vec<Target>;
+
+    /// In a sweep, the operation that must have worked before a target is tried.
+    fn waits_for(&self, on: &Target, _: &Model) -> usize {
+        on.operation
+    }
 
     /// One attempt. It tells the lab of each rule that it puts to the test. `Untried` neither confirms nor refutes.
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried>;

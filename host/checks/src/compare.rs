@@ -33,6 +33,11 @@ impl Baseline {
         self.keeps_its_shape
     }
 
+    /// Whether a member of the thing, at any depth, differs between them.
+    pub fn changes_by_itself(&self, member: &str) -> bool {
+        self.self_changing.iter().any(|place| place.split(['.', '[']).any(|name| name == member))
+    }
+
     /// Whether two replies are the same in every other place, times included.
     pub fn is_same(&self, before: &Interaction, after: &Interaction) -> Result<bool, Untried> {
         Ok(changes(before, after, &self.self_changing, None).ok_or(NOT_JSON)?.is_empty())
@@ -147,7 +152,7 @@ fn is_other_thing(reply: Option<&Value>, holder: &str) -> bool {
     identified > 1
 }
 
-fn instant(value: &Value) -> Option<i64> {
+pub fn instant(value: &Value) -> Option<i64> {
     let text = value.as_str()?;
     let civil = || {
         text.parse::<jiff::civil::DateTime>()
@@ -207,7 +212,8 @@ fn written(api: &Api, place: &str, schema: Option<SchemaId>, sent: &Value, read:
     }
 }
 
-fn is_equivalent(sent: &Value, read: &Value) -> bool {
+/// Whether what is read is what was sent, in any spelling.
+pub fn is_equivalent(sent: &Value, read: &Value) -> bool {
     let (a, b) = (text_of(sent).trim().to_lowercase(), text_of(read).trim().to_lowercase());
     let numbers = Decimal::loosely(sent).zip(Decimal::loosely(read)).map(|(a, b)| (a.to_f64(), b.to_f64()));
     a == b

@@ -5,10 +5,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use restest_model::access::Cell;
+use restest_model::states::StateNote;
 use restest_model::{FaultKind, Model, Ruling};
 use restest_plugin_api::{Case, Finding, Interaction};
 
 use crate::call::{Call, Fill};
+
+/// How long a write may take to show everywhere.
+pub const SECONDS_TO_SETTLE: f64 = 2.0;
 
 /// Why an attempt says nothing, either way.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,11 +29,20 @@ impl Untried {
     pub const NOT_ALLOWED_TO_MAKE: Self = Self::because("the user may not create the thing that it needs");
     pub const NO_WAY_TO_TELL: Self = Self::because("no reply shows whether it reached the thing");
 
+    /// The API turns out to have nothing here that the rule is about.
+    pub const NOTHING_TO_TRY: Self = Self::because("the rule doesn't apply to it");
+    pub const DISTURBED: Self = Self::because("another request got in the way");
+
+    /// Whether the target is to be left out of the count of those that a check applies to.
+    pub fn is_beside_the_point(&self) -> bool {
+        [Self::NOT_ALLOWED_TO_MAKE, Self::NOTHING_TO_TRY].contains(self)
+    }
+
     /// How many tries in all are worth making. A later one may have more to go on.
     pub fn tries(&self) -> u32 {
         match self {
             _ if *self == Self::NOT_ALLOWED_TO_MAKE => 1,
-            _ if *self == Self::NO_WAY_TO_TELL => 2,
+            _ if [Self::NO_WAY_TO_TELL, Self::NOTHING_TO_TRY].contains(self) => 2,
             _ => 3,
         }
     }
@@ -54,6 +67,8 @@ pub struct Reply {
 pub enum Scope {
     /// Writes to this path and beneath it, and deletions above it.
     Path(String),
+    /// All requests to these operations. Those of other attempts wait.
+    Operations(Vec<usize>),
     Everything,
 }
 
@@ -80,6 +95,9 @@ pub trait Lab {
 
     /// For the grid of who may do what. Only a run keeps one.
     fn note_access(&self, _: Cell) {}
+
+    /// Only a run keeps track of states.
+    fn note_state(&self, _: StateNote) {}
 }
 
 impl dyn Lab + '_ {
@@ -98,6 +116,12 @@ impl dyn Lab + '_ {
     pub async fn need(&self, call: Call) -> Result<Arc<Interaction>, Untried> {
         let step = self.send(call).await?;
         if step.is_done() { Ok(step) } else { Err(Untried::step_failed(&step)) }
+    }
+
+    /// Sends a call without its optional parts, or with them if the API wants more than its document says.
+    pub async fn send_bare(&self, call: Call) -> Result<Arc<Interaction>, Untried> {
+        let bare = self.send(Call { is_bare: true, ..call.clone() }).await?;
+        if matches!(bare.status(), Some(400 | 422)) { self.send(call).await } else { Ok(bare) }
     }
 
     pub fn pick<T: Clone>(&self, choices: &[T]) -> Option<T> {

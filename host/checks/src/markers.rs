@@ -37,6 +37,16 @@ pub fn schema_at(model: &Model, operation: usize, place: &str) -> Option<SchemaI
     Place::parse(&model.api, &model.api.operations[operation], place).ok()?.schema()
 }
 
+/// What a step sent at a place, and its runtime expression.
+pub fn sent_at<'a>(model: &Model, step: &'a Interaction, place: &str) -> Option<(&'a Value, String)> {
+    let parsed = Place::parse(&model.api, model.api.operation(&step.case.operation)?, place).ok()?;
+    let root = match parsed.root.location {
+        Location::Body => "body".into(),
+        location => format!("{}.{}", location.as_str(), parsed.root.name),
+    };
+    Some((parsed.get(&step.case)?, format!("$request.{root}#{}", parsed.pointer())))
+}
+
 /// Whether the document lets a place have any text of this length.
 pub fn takes_free_text(model: &Model, operation: usize, place: &str, length: usize) -> bool {
     let schemas = &model.api.schemas;

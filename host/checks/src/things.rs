@@ -4,11 +4,15 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use restest_model::{Located, Meaning, Model, identity_in};
+use restest_model::lists::member_of;
+use restest_model::{EXPERIMENT, Located, Meaning, Model, identity_in, is_id_name, is_identifier};
 use restest_plugin_api::Interaction;
+use restest_text::words;
+use restest_wire::place::name_of;
 use restest_wire::text_of;
 
 use crate::call::{Basis, Call, Caller, Fill, Pin, Pinned};
+use crate::copies::Copies;
 use crate::lab::{Lab, Untried};
 use crate::markers::{Marker, has_object, marker_pins, markers_of};
 
@@ -51,6 +55,11 @@ impl Thing {
     }
 
     pub fn reference(&self, place: &str) -> Result<Pin, Untried> {
+        // `couponCode` takes the coupon's code, and not its id.
+        let name = words(name_of(place)).pop().filter(|last| is_identifier(last) && !is_id_name(last));
+        if let Some((pointer, _)) = name.and_then(|name| member_of(self.creation.json()?, &name)) {
+            return Ok(Pin::new(place, Pinned::From(self.creation.id, format!("$response.body#{pointer}"))));
+        }
         let identity = self.identity.as_ref().ok_or(Untried::because("the creation's reply has no id"))?;
         Ok(Pin::new(place, Pinned::From(self.creation.id, identity.from.clone())))
     }
@@ -86,6 +95,11 @@ impl Thing {
             .or_else(|| shown.clone().find(|marker| is_in_its_row(marker)))
     }
 
+    /// Reads it plainly, whatever the answer. `None` if no operation does.
+    pub async fn look(&self, lab: &dyn Lab) -> Option<Result<Arc<Interaction>, Untried>> {
+        Some(lab.send_bare(self.call(lab.model(), "GET", EXPERIMENT)?).await)
+    }
+
     /// Itself, then the things in its path.
     pub fn and_parents(self: &Rc<Self>) -> impl Iterator<Item = Rc<Self>> {
         std::iter::successors(Some(self.clone()), |thing| thing.parent.clone())
@@ -97,6 +111,7 @@ pub struct Workshop<'a> {
     lab: &'a dyn Lab,
     pub user: Caller,
     role: &'static str,
+
     made: RefCell<Vec<Rc<Thing>>>,
 }
 
@@ -104,6 +119,30 @@ impl<'a> Workshop<'a> {
     /// Its creations have this `role`.
     pub fn new(lab: &'a dyn Lab, user: Caller, role: &'static str) -> Self {
         Self { lab, user, role, made: RefCell::default() }
+    }
+
+    /// The earliest first.
+    pub fn things(&self) -> Vec<Rc<Thing>> {
+        self.made.borrow().clone()
+    }
+
+    /// A new thing, filled in the first of these ways that is accepted, or else as one that has been.
+    pub async fn make_filled(&self, maker: usize, fills: &[Fill], pins: Vec<Pin>) -> Result<Rc<Thing>, Untried> {
+        for fill in fills {
+            let (call, parent) = self.call_at(maker, self.role, pins.clone(), 1).await?;
+            if let Ok(thing) = self.create(Call { basis: Basis::New(fill.clone()), ..call }, parent).await {
+                return Ok(thing);
+            }
+        }
+        self.make(maker, pins).await
+    }
+
+    /// Another thing with the same values and parents, and new names. `pins` beat those.
+    pub async fn make_like(&self, original: &Thing, pins: Vec<Pin>) -> Result<Rc<Thing>, Untried> {
+        let mut call = Copies::default().call(self.lab.model(), &original.creation)?;
+        call.pins.retain(|own| pins.iter().all(|pin| pin.place != own.place));
+        let creation = self.lab.send(call.pinned(pins)).await?;
+        self.keep(original.maker, creation, original.parent.clone())
     }
 
     /// The thing that one of `makers` has made here, or else a new one.
@@ -128,8 +167,12 @@ impl<'a> Workshop<'a> {
     }
 
     async fn make_at(&self, maker: usize, pins: Vec<Pin>, depth: usize) -> Result<Rc<Thing>, Untried> {
-        let model = self.lab.model();
-        let (mut call, parent) = self.call_at(maker, self.role, pins, depth + 1).await?;
+        let (call, parent) = self.call_at(maker, self.role, pins, depth + 1).await?;
+        self.create(call, parent).await
+    }
+
+    async fn create(&self, mut call: Call, parent: Option<Rc<Thing>>) -> Result<Rc<Thing>, Untried> {
+        let (model, maker) = (self.lab.model(), call.operation);
         if model.may_put_new(maker) {
             let name = &model.api.operations[maker].parameters[model.operations[maker].chain.len() - 1].place;
             call.pins.retain(|pin| pin.place != *name);
@@ -142,6 +185,11 @@ impl<'a> Workshop<'a> {
         if is_marked && matches!(creation.status(), Some(400 | 409 | 422 | 500)) {
             creation = self.lab.send(call).await?;
         }
+        self.keep(maker, creation, parent)
+    }
+
+    fn keep(&self, maker: usize, creation: Arc<Interaction>, parent: Option<Rc<Thing>>) -> Result<Rc<Thing>, Untried> {
+        let model = self.lab.model();
         if matches!(creation.status(), Some(401 | 403)) {
             return Err(Untried::NOT_ALLOWED_TO_MAKE);
         } else if !creation.accepted() {
@@ -168,7 +216,11 @@ impl<'a> Workshop<'a> {
         Ok(self.call_at(operation, role, pins, 0).await?.0)
     }
 
-    /// Also returns the thing in its path.
+    /// The same, with the thing in its path.
+    pub async fn call_about(&self, operation: usize, role: &'static str) -> Result<(Call, Option<Rc<Thing>>), Untried> {
+        self.call_at(operation, role, vec![], 0).await
+    }
+
     async fn call_at(
         &self,
         operation: usize,

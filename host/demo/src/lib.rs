@@ -4,12 +4,14 @@
 //! second DELETE that succeeds, upserts, reused ids, unique fields, trimmed input, counters and timestamps, 202 with
 //! a delay, rules that the document doesn't state, and optional credentials. Its studio has a shared catalogue,
 //! colleagues who may read what they can't write, 404 in place of 403, text echoed verbatim, and a token in the reply
-//! that issues it.
+//! that issues it. Its library has a list that lags, a clamped limit, ties, an order that ignores case, members that the
+//! server sets, and inputs whose names mislead.
 
 mod branches;
 mod catalogue;
 mod contract;
 mod counter;
+mod library;
 mod server;
 mod shop;
 mod studio;
@@ -38,7 +40,7 @@ pub enum Variant {
 
 /// The kind and operation of each fault that restest should find with no plugin. The one that breaks HTTP's rules
 /// belongs to the whole API.
-pub const PLANTED: [(&str, &str); 38] = [
+pub const PLANTED: [(&str, &str); 55] = [
     ("server-error", "GET /books"),
     ("server-error", "POST /books/{bookId}/reviews"),
     ("stack-trace-leaked", "POST /books/{bookId}/reviews"),
@@ -77,4 +79,21 @@ pub const PLANTED: [(&str, &str); 38] = [
     ("secret-in-reply", "GET /studio/writers/{writerId}"),
     ("sql-injection", "GET /studio/genres"),
     ("template-injection", "POST /studio/letters"),
+    ("paging-broken", "GET /library/titles"),
+    ("paging-broken", "GET /library/notices"),
+    ("limit-ignored", "GET /library/rooms"),
+    ("filter-ignored", "GET /library/readers"),
+    ("filter-ignored", "GET /library/notices"),
+    ("sort-broken", "GET /library/titles"),
+    ("sort-broken", "GET /library/readers"),
+    ("list-out-of-date", "GET /library/notices"),
+    ("list-out-of-date", "GET /library/fines"),
+    ("patch-wipes", "PATCH /library/titles/{titleId}"),
+    ("precondition-ignored", "PUT /library/rooms/{roomId}"),
+    ("stale-validator", "GET /library/rooms/{roomId}"),
+    ("idempotency-key-ignored", "POST /library/fines"),
+    ("race", "POST /library/readers"),
+    ("race", "POST /library/fines/{fineId}/waive"),
+    ("server-error", "GET /library/loans/{loanId}/receipt"),
+    ("server-error", "GET /library/statistics"),
 ];

@@ -12,6 +12,8 @@ use crate::Variant;
 use crate::shop::{Reply, Shop};
 
 const MOST_BODY_BYTES: usize = 1 << 20;
+/// As long as a query to a database might take.
+const GAP: std::time::Duration = std::time::Duration::from_millis(3);
 
 /// Stops when dropped.
 pub struct Server {
@@ -48,10 +50,14 @@ async fn answer(
     request: Request<Incoming>,
 ) -> Result<Response<Full<Bytes>>, Box<dyn std::error::Error + Send + Sync>> {
     let (head, body) = request.into_parts();
-    let reply = match Limited::new(body, MOST_BODY_BYTES).collect().await {
+    let mut reply = match Limited::new(body, MOST_BODY_BYTES).collect().await {
         Ok(body) => shop.lock().unwrap_or_else(PoisonError::into_inner).answer(&head, &body.to_bytes()),
         Err(_) => Reply::refusal(413, "the body is too large"),
     };
+    if let Some(rest) = reply.rest.take() {
+        tokio::time::sleep(GAP).await;
+        reply = rest(&mut shop.lock().unwrap_or_else(PoisonError::into_inner));
+    }
     if reply.status == 0 {
         return Err("the handler crashed".into());
     }

@@ -29,6 +29,7 @@ pub struct Call {
     /// Empty for a caller with no known key.
     pub user: &'static str,
     pub query: Row,
+    pub headers: hyper::HeaderMap,
     pub body: Row,
     /// With the members that its schema lacks.
     pub whole_body: Value,
@@ -43,25 +44,33 @@ impl Call {
         self.query.get("limit").and_then(Value::as_u64).unwrap_or(3) as usize
     }
 
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
         self.body.get(name).or(self.query.get(name))?.as_str()
     }
 }
+
+type Handler = dyn FnOnce(&mut Shop) -> Reply + Send;
 
 pub struct Reply {
     /// 0 drops the connection.
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// The rest of a handler that lets go of the shop for a moment. It gives the real reply.
+    pub rest: Option<Box<Handler>>,
 }
 
 impl Reply {
     pub fn empty(status: u16) -> Self {
-        Self { status, headers: vec![], body: String::new() }
+        Self { status, headers: vec![], body: String::new(), rest: None }
     }
 
     pub fn text(status: u16, content_type: &str, body: String) -> Self {
-        Self { status, headers: vec![("content-type", content_type.into())], body }
+        Self { status, headers: vec![("content-type", content_type.into())], body, rest: None }
     }
 
     pub fn json(status: u16, body: impl Into<Value>) -> Self {
@@ -108,6 +117,11 @@ impl Shop {
         self.tables.entry(name).or_default()
     }
 
+    /// On the faulty server, other requests may get in before `rest` runs.
+    pub fn after_a_gap_if_faulty(&mut self, rest: impl FnOnce(&mut Self) -> Reply + Send + 'static) -> Reply {
+        if self.faulty { Reply { rest: Some(Box::new(rest)), ..Reply::empty(0) } } else { rest(self) }
+    }
+
     pub fn answer(&mut self, head: &Parts, body: &[u8]) -> Reply {
         self.requests += 1;
         let contract = self.contract.clone();
@@ -149,6 +163,8 @@ impl Shop {
         }
         if head.uri.path().starts_with("/studio") {
             return self.studio(id, &call).unwrap_or_else(|refusal| refusal);
+        } else if head.uri.path().starts_with("/library") {
+            return self.library(id, &Call { headers: head.headers.clone(), ..call });
         }
         self.catalogue(id, &call).or_else(|| self.branches(id, &call)).unwrap_or_else(|| self.counter(id, call))
     }

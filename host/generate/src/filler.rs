@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use restest_plugin_api::{Action, Case, Intent, Interaction, Location, Origin, Random, Value};
 use restest_text::{key, words};
-use restest_wire::place::Root;
+use restest_wire::place::{Place, Root, after};
 
 use crate::build::{Abandoned, Builder, Order, Repair};
 use crate::freshen::freshen;
@@ -41,6 +41,7 @@ impl Filler {
         case.strategy = self.recipe.name.clone();
         case.series = None;
         case.bindings.clear();
+        case.after.clear();
         Some(case)
     }
 
@@ -56,6 +57,55 @@ impl Filler {
                 );
                 return;
             }
+        }
+    }
+
+    /// Gives each place an ordinary value, if a source has one.
+    pub fn add_values(&self, operation: usize, case: &mut Case, places: &[&str], random: &mut dyn Random) {
+        let (api, declared) = (&self.builder.api, &self.builder.api.operations[operation]);
+        let mut open: Vec<Place> = places.iter().filter_map(|place| Place::parse(api, declared, place).ok()).collect();
+        let in_path = case.parameters.iter().filter(|one| one.location == Location::Path);
+        let path: Vec<_> = in_path.map(|gap| (gap.value.clone(), Origin::new("check", None))).collect();
+        for _ in 0..TRIES_FOR_AN_OPTION {
+            if open.is_empty() {
+                return;
+            }
+            let Ok(full) = self.draft(operation, Extent::Full, &path, random) else { continue };
+            open.retain(|place| {
+                let Some(value) = place.get(&full).filter(|value| !value.is_null()) else { return true };
+                place.set(case, value.clone());
+                let is_inside = |known: &str| after(known, &place.to_string()).is_some();
+                case.origins.retain(|known, _| !is_inside(known));
+                case.origins.extend(full.origins.clone().into_iter().filter(|(known, _)| is_inside(known)));
+                false
+            });
+        }
+    }
+
+    /// Takes a place out of a case.
+    pub fn leave_out(&self, operation: usize, case: &mut Case, place: &str) {
+        if let Ok(parsed) = Place::parse(&self.builder.api, &self.builder.api.operations[operation], place) {
+            parsed.root.remove(case, &parsed.pointer());
+            case.origins.retain(|known, _| after(known, place).is_none());
+            case.bindings.retain(|binding| after(&binding.place, place).is_none());
+        }
+    }
+
+    /// Takes out the optional parameters, and the optional members at the top of the body.
+    pub fn strip(&self, operation: usize, case: &mut Case) {
+        let (schemas, declared) = (&self.builder.api.schemas, &self.builder.api.operations[operation]);
+        let parameters = declared.parameters.iter().filter(|one| !one.required);
+        let mut optional: Vec<String> = parameters.map(|one| one.place.clone()).collect();
+        if let Some(body) = &case.body
+            && let Some(media) = declared.media(&body.media_type)
+        {
+            let parts = schemas.parts(media.schema, true);
+            let members = body.value.as_object().into_iter().flatten().map(|(name, _)| name);
+            let members = members.filter(|name| parts.iter().all(|part| !schemas[*part].required.contains(name)));
+            optional.extend(members.map(|name| format!("body.{name}")));
+        }
+        for place in optional {
+            self.leave_out(operation, case, &place);
         }
     }
 
@@ -93,11 +143,15 @@ impl Filler {
         }
     }
 
-    /// Leaves an update only its required parameters, and the identifier that its path has. Returns the members of the
-    /// body that hold that.
-    pub fn keep_identity(&self, operation: usize, case: &mut Case) -> Vec<String> {
+    /// Leaves an update only its required and `kept` parameters, and the identifier that its path has. Returns the
+    /// members of the body that hold that.
+    pub fn keep_identity(&self, operation: usize, case: &mut Case, kept: &[String]) -> Vec<String> {
         let declared = &self.builder.api.operations[operation];
-        case.parameters.retain(|p| declared.parameter(p.location, &p.name).is_some_and(|p| p.required));
+        let kept: Vec<Root> = kept.iter().filter_map(|place| Root::of(declared, place)).collect();
+        case.parameters.retain(|p| {
+            let is_kept = kept.iter().any(|root| root.location == p.location && root.name == p.name);
+            is_kept || declared.parameter(p.location, &p.name).is_some_and(|p| p.required)
+        });
         let Some(gap) = case.parameters.iter().rfind(|p| p.location == Location::Path).cloned() else { return vec![] };
         let parts = words(&gap.name);
         let mut members = vec![];

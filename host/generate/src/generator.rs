@@ -250,7 +250,9 @@ impl Generator {
         };
         let draft = (0..DRAFTS).filter_map(|_| self.builder.build(order(), random).ok()).max_by_key(seen_values)?;
         let mut case = saved.clone();
-        (case.series, case.bindings) = (None, vec![]);
+        case.series = None;
+        case.bindings.clear();
+        case.after.clear();
         let changed = case.change.as_mut().map(|change| {
             change.of = None;
             change.place.clone()

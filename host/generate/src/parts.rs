@@ -11,6 +11,8 @@ pub enum Extent {
     Usual,
     /// About half of the optional parts.
     Generous,
+    /// Every optional part at the top that the API hasn't been seen to refuse.
+    Full,
 }
 
 /// How much one optional part is wanted.
@@ -26,6 +28,9 @@ const DEEPEST_OPTIONAL: usize = 5;
 const MOST_GENEROUS: usize = 16;
 
 pub fn choose(wishes: &[Wish], extent: Extent, depth: usize, random: &mut dyn Random) -> Vec<bool> {
+    if extent == Extent::Full && depth <= 1 {
+        return wishes.iter().map(|(Wish::Weight(wanted) | Wish::Chance(wanted))| *wanted > 0.0).collect();
+    }
     let mut weights = Vec::with_capacity(wishes.len());
     let mut chosen = Vec::with_capacity(wishes.len());
     for wish in wishes {

@@ -55,8 +55,9 @@ impl Sighting<'_> {
     pub fn steps(&self, is_trial: bool, history: &History, most_bytes: usize) -> (Vec<Arc<Interaction>>, Standing) {
         let last = self.interaction;
         let trial = last.trial.as_ref().filter(|_| is_trial);
-        let (mut earlier, is_whole) =
-            history.find(trial.map_or(&self.finding.related, |trial| &trial.after), &last.case.operation);
+        let guessed = || [&self.finding.related[..], &last.case.after].concat();
+        let ids = trial.map_or_else(guessed, |trial| trial.after.clone());
+        let (mut earlier, is_whole) = history.find(&ids, &last.case.operation);
         earlier.extend(self.attempt.into_iter().flatten().filter(|step| step.id != last.id).cloned());
         let (steps, standing) = match trial {
             Some(trial) if trial.alone && is_whole => {

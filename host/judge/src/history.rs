@@ -68,7 +68,8 @@ impl History {
 
     pub fn add(&mut self, interaction: &Arc<Interaction>) {
         let case = &interaction.case;
-        for id in sources(interaction).chain(case.change.as_ref().and_then(|change| change.of)) {
+        let control = case.change.as_ref().and_then(|change| change.of);
+        for id in sources(interaction).chain(control).chain(case.after.iter().copied()) {
             if let Some(source) = self.get(id, &case.operation).filter(|_| !self.used.newer.contains_key(&id)).cloned()
             {
                 self.used.put(source);

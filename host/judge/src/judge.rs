@@ -10,7 +10,7 @@ use crate::outages::Outages;
 use crate::past::Past;
 use crate::weight::{has_heavy_reply, to_read_once};
 use indexmap::IndexMap;
-use restest_model::{FaultKind, Inquiry, Model, Ruling};
+use restest_model::{EXPERIMENT, FaultKind, Inquiry, Model, Ruling};
 use restest_plugin_api::{
     Event, FailureKind, Finding, Intent, Interaction, Oracle, Purpose, Severity, Trial, Unjudged,
 };
@@ -158,7 +158,12 @@ impl Judge {
         let Some(last) = steps.last() else { return outcome };
         for mut finding in ruling.findings.iter().cloned() {
             finding.operation = Some(ruling.operation.to_string());
-            self.file_one(ruling.kind, finding, last, Some(steps), &mut outcome);
+            let is_needed = |step: &&Arc<Interaction>| {
+                finding.related.contains(&step.id)
+                    || step.case.series.as_ref().is_none_or(|mark| mark.role != EXPERIMENT)
+            };
+            let needed: Vec<_> = steps.iter().filter(is_needed).cloned().collect();
+            self.file_one(ruling.kind, finding, needed.last().unwrap_or(last), Some(&needed), &mut outcome);
         }
         self.settle_trial(last, Some((ruling.kind.name, &ruling.operation)), &mut outcome);
         outcome

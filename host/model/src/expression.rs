@@ -13,6 +13,8 @@ pub fn evaluate(expression: &str, interaction: &Interaction) -> Option<Value> {
             let text = interaction.response.as_ref()?.header(name)?;
             if fragment.is_empty() {
                 return Some(text.into());
+            } else if fragment == "next" {
+                return next_link(text).map(Value::from);
             }
             let path = text.split(['?', '#']).next()?.trim_end_matches('/');
             let segment = path.rsplit('/').nth(fragment.parse().ok()?)?;
@@ -24,6 +26,31 @@ pub fn evaluate(expression: &str, interaction: &Interaction) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// The target of the `next` relation in a `Link` header (RFC 8288).
+fn next_link(header: &str) -> Option<&str> {
+    let is_next = |parameter: &str| {
+        let (name, value) = parameter.split_once('=').unwrap_or_default();
+        let mut relations = value.split([' ', '"', ',']);
+        name.trim().eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case("next"))
+    };
+    let mut links = header.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(target, _)| target)
+}
+
+/// The path and query to send for an address that a reply gave. An API behind a proxy may not know its own origin, so
+/// another will do if the path is the request's own.
+pub fn address_from(url: &str, interaction: &Interaction) -> Option<String> {
+    let own_path = interaction.request.path();
+    if url.starts_with('?') {
+        return Some(format!("{own_path}{url}"));
+    }
+    let elsewhere = || {
+        let rest = &url[url.match_indices('/').nth(2)?.0..];
+        (rest.split('?').next() == Some(own_path)).then_some(rest)
+    };
+    same_origin_path(url, interaction).or_else(elsewhere).map(String::from)
 }
 
 /// The path and query of an address in a reply, unless it is on another origin.

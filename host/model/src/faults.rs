@@ -5,6 +5,10 @@ use std::sync::Arc;
 use restest_plugin_api::{FailureKind, Finding, Interaction, Need, Severity};
 use sha2::{Digest, Sha256};
 
+/// The role of a check's step that has all its values from the check and from earlier steps. When the check runs
+/// again it is built anew, and a finding keeps it only if it is among the finding's `related`.
+pub const EXPERIMENT: &str = "experiment";
+
 /// What a fault costs, the worst first. Reports go by this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Harm {

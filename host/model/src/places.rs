@@ -148,7 +148,8 @@ impl Model {
         }
     }
 
-    fn may_be(&self, schema: SchemaId, types: Types) -> bool {
+    /// Whether the document gives a schema one of these types in so many words.
+    pub fn may_be(&self, schema: SchemaId, types: Types) -> bool {
         let stated =
             |id: &SchemaId| self.api.schemas[*id].types != Types::ANY && self.api.schemas[*id].types.has(types);
         self.api.schemas.parts(schema, true).iter().any(stated)

@@ -120,6 +120,7 @@ pub fn merge(mut all: Report, mut more: Report) -> Report {
             known.untried.extend(other.untried);
         },
     );
+    join(&mut all.states, more.states, |lifecycle| lifecycle.made_by.clone(), |_, _| {});
     join(&mut all.notices, more.notices, String::clone, |_, _| {});
     join(
         &mut all.strategies,

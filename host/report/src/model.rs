@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::access::Access;
+use crate::states::Lifecycle;
 
 pub const FORMAT: u32 = 1;
 /// The kind of finding that comes before all others.
@@ -54,6 +55,8 @@ records! {
         /// Operations that weren't called, since they could only change what the run didn't make.
         pub left_out: Vec<Skipped>,
         pub checks: Vec<CheckSummary>,
+        /// The states that things were brought into.
+        pub states: Vec<Lifecycle>,
         /// What each kind among the findings means.
         pub kinds: Vec<KindSummary>,
         /// Operations that no series could test.
@@ -290,6 +293,12 @@ pub enum KnownFrom {
     Baseline,
     /// The base build that `--against` names.
     Base,
+}
+
+impl CheckSummary {
+    pub fn tried(&self) -> u64 {
+        self.applies.saturating_sub(self.untried.len() as u64)
+    }
 }
 
 impl Fault {

@@ -65,7 +65,10 @@ pub fn search(report: &Report) -> Option<String> {
         None => None,
     };
     let tried = (!tried.is_empty()).then(|| format!("Tried {}.", tried.join(" and ")));
-    tried.into_iter().chain(arrivals).reduce(|first, second| format!("{first} {second}"))
+    let states: usize = report.states.iter().map(|lifecycle| lifecycle.states.len()).sum();
+    let states =
+        (states > 0).then(|| format!("Reached {states} states of {} of thing.", plural(report.states.len(), "kind")));
+    tried.into_iter().chain(states).chain(arrivals).reduce(|first, second| format!("{first} {second}"))
 }
 
 /// How far access between users was tested, or what it would take.

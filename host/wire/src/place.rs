@@ -162,12 +162,15 @@ impl Root {
         Self { location: Location::Body, name: "body".into() }
     }
 
-    /// The parameter or body of an operation that a place lies in.
+    /// The parameter or body of an operation that a place lies in. `header:NAME` is a header that it needn't declare.
     pub fn of(operation: &Operation, place: &str) -> Option<Self> {
         let fitting = operation.parameters.iter().filter(|p| after(place, &p.place).is_some());
         match fitting.max_by_key(|p| p.place.len()) {
             Some(p) => Some(Self { location: p.location, name: p.name.clone() }),
-            None => after(place, "body").map(|_| Self::body()),
+            None => match place.strip_prefix("header:") {
+                Some(name) => Some(Self { location: Location::Header, name: name.into() }),
+                None => after(place, "body").map(|_| Self::body()),
+            },
         }
     }
 

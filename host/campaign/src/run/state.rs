@@ -12,10 +12,12 @@ use restest_engine::Engine;
 use restest_generate::Generator;
 use restest_judge::Judge;
 use restest_model::access::Cell;
+use restest_model::states::Visit;
 use restest_plan::Plan;
 use restest_plugin_api::{Interaction, Listener, Severity};
 use restest_wire::Base;
 
+use crate::casting::Bench;
 use crate::dispatch::Dispatcher;
 use crate::experience::{HeadStart, Teachings};
 use crate::flights::Flights;
@@ -23,13 +25,13 @@ use crate::gate::Step;
 use crate::health::{Ending, Health};
 use crate::inquiries::Inquiries;
 use crate::judging::{Backlog, Judging};
-use crate::lab::Bench;
 use crate::leases::Leases;
 use crate::lockout::Lockout;
 use crate::message::{Message, Work};
 use crate::rounds::{Coverage, Rounds};
 use crate::scheduler::Scheduler;
 use crate::script::{Answer, Script};
+use crate::specimens::Specimens;
 use crate::sweep::Sweep;
 
 pub const TICK_SECONDS: f64 = 0.005;
@@ -76,6 +78,8 @@ pub struct Summary {
     pub changes_tried: Option<f64>,
     /// What came of each user's tries.
     pub access: Vec<Cell>,
+    /// What came of each operation in each state.
+    pub visits: Vec<Visit>,
     /// The refusals that taught something.
     pub teachings: Vec<Arc<Interaction>>,
 }
@@ -123,6 +127,8 @@ pub struct Loop<'a> {
     pub rounds: Rounds,
     pub sweep: Sweep,
     pub access: Vec<Cell>,
+    pub visits: Vec<Visit>,
+    pub specimens: Specimens,
     pub flights: Flights,
     pub health: Health,
     pub lockout: Lockout,
@@ -184,6 +190,8 @@ impl Campaign<'_> {
                 flights: Flights::new(model.operations.len(), most_in_flight, interval.as_secs_f64()),
                 sweep: Sweep::new(&self.checks, &model, &generator.testable),
                 access: vec![],
+                visits: vec![],
+                specimens: Specimens::default(),
                 health: Health::default(),
                 lockout: Lockout::default(),
                 inquiries: Inquiries::default(),
@@ -231,6 +239,7 @@ impl Campaign<'_> {
                 withheld: std::mem::take(&mut run.scheduler.withheld),
                 checks: run.rounds.coverage(&model).into_iter().chain(run.sweep.coverage(&model)).collect(),
                 access: std::mem::take(&mut run.access),
+                visits: std::mem::take(&mut run.visits),
                 changes_tried,
                 teachings: std::mem::take(&mut run.teachings.0),
             }

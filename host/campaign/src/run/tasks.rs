@@ -4,11 +4,11 @@ use restest_checks::Untried;
 use restest_checks::again::{aim_of, check_of, confirm, follow};
 use restest_generate::{Lane, Stream};
 use restest_model::Inquiry;
+use restest_model::states::StateNote;
 use restest_plugin_api::{FailureKind, Purpose};
 
 use super::state::{Errand, Loop, Parked, Queued, Task};
 use crate::lab::{Attempt, LiveLab};
-use crate::leases::DISTURBED;
 use crate::message::{Landed, Work};
 use crate::script::{Answer, Granted, Note, Progress, Script, Wish};
 
@@ -88,9 +88,13 @@ impl Loop<'_> {
             match (note, &task.errand) {
                 (Note::Reserve(scope, since), _) => self.leases.reserve(id, scope, since),
                 (Note::Access(cell), _) => self.access.push(cell),
+                (Note::State(StateNote::Visit(visit)), _) => self.visits.push(visit),
+                (Note::State(StateNote::Specimen(specimen)), _) => self.specimens.add(specimen),
                 (Note::Ruling(ruling, steps), errand) => {
-                    if let Errand::Check(turn) = errand {
-                        self.rounds.note(*turn, Ok(()));
+                    match errand {
+                        Errand::Check(turn) => self.rounds.note(*turn, Ok(())),
+                        Errand::Sweep(position) if !ruling.findings.is_empty() => self.sweep.note_a_finding(*position),
+                        _ => {}
                     }
                     if !ruling.findings.is_empty() || matches!(errand, Errand::Inquiry(_)) {
                         self.work.push(Work::Ruling(ruling, steps));
@@ -147,11 +151,25 @@ impl Loop<'_> {
     pub fn send_queued(&mut self, now: f64) -> bool {
         let api = &self.generator.model.api;
         let may_go = |queued: &Queued| {
-            let is_paused =
-                api.position(&queued.step.case.operation).is_some_and(|one| self.flights.is_paused(one, now));
-            !is_paused && self.leases.sole.is_none_or(|sole| sole == queued.task)
+            let operation = api.position(&queued.step.case.operation);
+            let is_silenced = || operation.is_some_and(|one| self.leases.silences(one, Some(queued.task)));
+            let is_paused = operation.is_some_and(|one| self.flights.is_paused(one, now));
+            !is_paused && self.leases.sole.map_or_else(|| !is_silenced(), |sole| sole == queued.task)
         };
         let Some(position) = self.queued.iter().position(may_go) else { return false };
+        let task = self.queued[position].task;
+        self.send_one_queued(position, now);
+        // The steps of one wish are meant to meet.
+        while self.flights.may_burst(now)
+            && self.has_requests_left()
+            && self.queued.get(position).is_some_and(|next| next.task == task && next.slot > 0)
+        {
+            self.send_one_queued(position, now);
+        }
+        true
+    }
+
+    fn send_one_queued(&mut self, position: usize, now: f64) {
         let Queued { task, slot, step } = self.queued.remove(position);
         match self.send(step, now) {
             Ok(id) => _ = self.awaited.insert(id, (task, slot)),
@@ -161,7 +179,6 @@ impl Loop<'_> {
                 self.resume(task, Err(Untried::because(reason)));
             }
         }
-        true
     }
 
     pub fn hear_answer(&mut self, landed: Landed) {
@@ -200,7 +217,7 @@ impl Loop<'_> {
             answers.iter().any(|one| one.landed.shown.case.series.as_ref().is_some_and(|mark| mark.step > 1));
         let granted = match unsent.and_then(|answer| answer.landed.shown.failure.clone()) {
             Some(why) => Err(Untried(why.into())),
-            None if is_a_checks && self.leases.was_disturbed(id) => Err(DISTURBED),
+            None if is_a_checks && self.leases.was_disturbed(id) => Err(Untried::DISTURBED),
             None => Ok(answers),
         };
         self.resume(id, granted);

@@ -6,7 +6,7 @@ use restest_generate::{Lane, Stream};
 use restest_judge::to_read_once;
 use restest_plugin_api::{Credentials, Event, Interaction, Purpose};
 
-use super::state::{Loop, TICK_SECONDS};
+use super::state::{Errand, Loop, TICK_SECONDS};
 use crate::gate::{Step, admit, next_probe};
 use crate::health::Ending;
 use crate::message::{Landed, Message, Work};
@@ -107,7 +107,8 @@ impl Loop<'_> {
             return true;
         }
         match self.scheduler.next(self.generator, &self.flights, now) {
-            Turn::Send(case) => {
+            Turn::Send(mut case) => {
+                self.specimens.offer(&self.generator.model, &mut case);
                 if let Err(reason) = self.send(Step::new(*case, Purpose::Test), now) {
                     self.scheduler.abandon(None, reason.into());
                 }
@@ -147,7 +148,13 @@ impl Loop<'_> {
         if self.fatal.contains(&operation) {
             return Err("its operation has ended the server");
         }
-        if interaction.purpose == Purpose::Test && self.leases.blocks(&interaction.request) {
+        let is_in_the_way = || {
+            let request = &interaction.request;
+            self.leases.blocks(request)
+                || self.leases.silences(operation, None)
+                || self.specimens.is_harmed_by(&self.generator.model, operation, request)
+        };
+        if interaction.purpose == Purpose::Test && is_in_the_way() {
             return Err("a check is using the thing that it names");
         }
         Ok(self.depart(operation, interaction, now))
@@ -211,14 +218,16 @@ impl Loop<'_> {
         }
         self.health.hear(shown);
         self.inquiries.hear(shown);
-        self.sweep.hear(shown);
+        let sender = self.awaited.get(&shown.id).map(|(task, _)| *task);
+        let errand = sender.and_then(|task| self.tasks.get(&task)).map(|task| &task.errand);
+        self.sweep.hear(shown, if let Some(Errand::Sweep(position)) = errand { Some(*position) } else { None });
         self.backlog.add(shown);
         let event = Event::Interaction(shown.clone());
         for plugin in &mut self.plugins {
             plugin.hear(&event);
         }
         self.work.push(Work::Event(event));
-        self.leases.hear(shown, self.awaited.get(&shown.id).map(|(task, _)| *task));
+        self.leases.hear(shown, sender);
         self.hear_answer(landed);
     }
 }

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use restest_model::{Inquiry, Model, Ruling, Standing};
+use restest_model::{EXPERIMENT, Inquiry, Model, Ruling, Standing};
 use restest_plugin_api::{Aim, Case, Interaction, Trial};
 
 use super::infer::with_bindings;
@@ -28,6 +28,7 @@ struct Guided<'a> {
     /// The saved steps of the check itself.
     script: Vec<Arc<Interaction>>,
     next: Cell<usize>,
+    has_started: Cell<bool>,
     /// Taken out while it is in use.
     stage: Cell<Option<Stage<'a>>>,
     leans: Cell<bool>,
@@ -69,6 +70,7 @@ pub async fn run(lab: &dyn Lab, inquiry: &Inquiry) -> Result<Rerun, Untried> {
         inquiry,
         script,
         next: Cell::new(0),
+        has_started: Cell::new(false),
         stage: Cell::new(Some(stage)),
         leans: Cell::new(false),
         outcome: Cell::new(None),
@@ -98,11 +100,27 @@ impl Guided<'_> {
         self.script.iter().skip(position).all(follows_up)
     }
 
-    async fn guide(&self, stage: &mut Stage<'_>, mut call: Call) -> Result<(u64, Call), Untried> {
+    fn trial(&self, stage: &Stage<'_>, call: &Call) -> Trial {
+        let mut trial = Trial::of(&self.inquiry.id);
+        let is_preparation = |id: &u64| stage.sent.iter().any(|step| step.id == *id && step.case.series.is_none());
+        trial.after = stage.needed_by(&call.pins).into_iter().filter(is_preparation).collect();
+        trial.alone = !self.leans.get();
+        trial
+    }
+
+    /// Also returns the id of the saved step that the call stands for.
+    async fn guide(&self, stage: &mut Stage<'_>, mut call: Call) -> Result<(Option<u64>, Call), Untried> {
+        call.starts_again = !self.has_started.replace(true);
+        if call.role == EXPERIMENT {
+            let mut trial = self.trial(stage, &call);
+            // With nothing made, it is about the rows that were there.
+            trial.alone &= stage.sent.iter().any(|step| step.accepted() && step.case.method() != "GET");
+            return Ok((None, Call { trial: Some(trial), ..call }));
+        }
         let skipped = self.script[self.next.get()..].iter().position(|step| role_of(step) == call.role);
         let position = self.next.get() + skipped.ok_or(Untried::NOT_SAVED)?;
         let saved = &self.script[position];
-        call.starts_again = self.next.replace(position + 1) == 0;
+        self.next.set(position + 1);
         if let (Caller::Named(_), Some(user)) = (&call.caller, &saved.case.user) {
             call.caller = Caller::Named(user.clone());
         }
@@ -119,15 +137,12 @@ impl Guided<'_> {
             }
             let prepared = stage.prepare(&saved.case, std::mem::take(&mut call.pins)).await?;
             self.leans.set(self.leans.get() || prepared.leans && position > 0);
-            call = Call { operation, basis: prepared.call.basis, pins: prepared.call.pins, ..call };
+            call = Call { operation, basis: prepared.call.basis, pins: prepared.call.pins, is_bare: false, ..call };
         }
-        let mut trial = Trial::of(&self.inquiry.id);
-        let is_preparation = |id: &u64| stage.sent.iter().any(|step| step.id == *id && step.case.series.is_none());
-        trial.after = stage.needed_by(&call.pins).into_iter().filter(is_preparation).collect();
-        trial.alone = !self.leans.get();
+        let mut trial = self.trial(stage, &call);
         trial.guess = !self.is_over_at(position + 1);
         call.trial = Some(trial);
-        Ok((saved.id, call))
+        Ok((Some(saved.id), call))
     }
 
     async fn send_guided(&self, stage: &mut Stage<'_>, calls: Vec<Call>) -> Result<Vec<Reply>, Untried> {
@@ -139,7 +154,7 @@ impl Guided<'_> {
         }
         let replies = self.inner.send_all(guided).await?;
         for (saved, reply) in saved_ids.into_iter().zip(&replies) {
-            stage.note(Some(saved), &reply.interaction);
+            stage.note(saved, &reply.interaction);
             stage.essential.push(reply.interaction.id);
             self.sent.borrow_mut().push(reply.interaction.clone());
         }
@@ -157,7 +172,9 @@ impl Lab for Guided<'_> {
         // Tidying up is no step of the check.
         let is_tidying = calls.iter().all(|call| call.role.is_empty());
         // A sweep that no longer gets through looks further than it did: at more reads, and at the owner's control.
-        let is_saved = |call: &Call| self.script.iter().skip(self.next.get()).any(|step| role_of(step) == call.role);
+        let is_saved = |call: &Call| {
+            call.role == EXPERIMENT || self.script.iter().skip(self.next.get()).any(|step| role_of(step) == call.role)
+        };
         let looks_further = aim_of(self.inquiry).is_some() && !calls.iter().any(is_saved);
         if is_tidying || looks_further {
             return self.inner.send_all(calls).await;

@@ -32,6 +32,7 @@ pub fn as_a_probe(case: &Case) -> Case {
     probe.change = None;
     probe.series = None;
     probe.bindings.clear();
+    probe.after.clear();
     probe.intent = Intent::Pushing;
     probe
 }

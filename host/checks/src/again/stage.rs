@@ -112,6 +112,7 @@ impl<'a> Stage<'a> {
         let reference_leans = self.pin_references(operation, saved, &mut pins, depth).await;
         let mut case = saved.clone();
         case.bindings.clear();
+        case.after.clear();
         case.series = None;
         let control = case.change.as_mut().and_then(|change| {
             change.of = change.of.and_then(|control| self.repeated.get(&control).copied());

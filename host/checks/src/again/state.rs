@@ -48,6 +48,10 @@ pub fn needs_of(model: &Model, inquiry: &Inquiry, crash: &Interaction, setup: Se
         (Setup::Twice | Setup::TwiceAsNamed, _) => vec![called(&crash.case.operation)],
         // Rows that were there can't be taken away, so what a list needs is never shown.
         (_, None) => vec![],
+        (Setup::NewThings, _) => {
+            let last_move = earlier.iter().find(|step| crash.case.after.last() == Some(&step.id));
+            Vec::from_iter(last_move.map(|step| called(&step.case.operation)))
+        }
         (Setup::Missing, Some(gap)) => vec![Need::new(&gap.name, Quality::NamesNothing, Some(gap.value.clone()))],
         (Setup::Sibling, _) => vec![Need::new(SUBJECT, Quality::Repeated, None)],
         (Setup::Dependants, _) => vec![Need::new(SUBJECT, Quality::Referred, None)],

@@ -5,11 +5,8 @@ use restest_plugin_api::{Expectation, HIDDEN, Interaction, Operand, Severity};
 use crate::call::{Fill, Pin, Pinned};
 use crate::check::{About, Check, Target, Timing, creations};
 use crate::compare::{Difference, not_read_back, pointer_of};
-use crate::lab::{Lab, Untried};
+use crate::lab::{Lab, SECONDS_TO_SETTLE, Untried};
 use crate::subject::{Subject, decided};
-
-/// How long a new thing may take to appear.
-const SECONDS_TO_SETTLE: f64 = 2.0;
 
 static CREATED_NOT_FOUND: FaultKind = FaultKind {
     name: "created-not-found",

@@ -230,6 +230,7 @@ fn add_summary(report: &mut Report, summary: Summary, generator: &Generator) {
     let untried: usize = report.checks.iter().map(|check| check.untried.len()).sum();
     report.search.checks_tried = (applying > 0).then(|| 1.0 - untried as f64 / applying as f64);
     report.search.changes_tried = summary.changes_tried;
+    report.states = restest_report::lifecycles(&generator.model.api, &summary.visits);
     for (&position, operation) in generator.testable.iter().zip(&mut report.operations) {
         let is_guarded = generator.ownership().borrow().guards(position);
         if let Some((blocker, reason)) = operation.blocker.as_mut().zip(summary.withheld.get(&position))

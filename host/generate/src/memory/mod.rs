@@ -113,7 +113,10 @@ impl Memory {
         let case = &interaction.case;
         let is_plain =
             case.change.is_none() && case.intent != Intent::Pushing && case.credentials == Default::default();
-        if is_plain && interaction.accepted() && case.address.is_none() {
+        // An experiment's values, and a condition, suit only the thing that they were chosen for.
+        let is_particular = case.series.as_ref().is_some_and(|mark| mark.role == restest_model::EXPERIMENT)
+            || case.bindings.iter().any(|binding| binding.from == "$response.header.etag");
+        if is_plain && interaction.accepted() && case.address.is_none() && !is_particular {
             self.note_proven(operation, interaction);
         }
         if interaction.purpose != Purpose::Test || case.series.is_some() {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use restest_document::{Api, Operation, Statuses, essence};
-use restest_plugin_api::{Credentials, Expectation, Finding, Intent, Interaction, Oracle, Response, Unjudged};
+use restest_plugin_api::{
+    Credentials, Expectation, Finding, Intent, Interaction, Oracle, Parameter, Response, Unjudged,
+};
 
 use crate::kinds::{UNDECLARED_CONTENT_TYPE, UNDECLARED_STATUS};
 
@@ -35,7 +37,11 @@ impl Oracle for Declared {
         let status = response.status;
         let Some(reply) = operation.reply(status) else {
             let was_provoked = case.change.is_some() || case.intent == Intent::Pushing;
-            let is_fair = operation.replies.is_empty() || (was_provoked && (300..500).contains(&status));
+            let is_undeclared = |sent: &Parameter| operation.parameter(sent.location, &sent.name).is_none();
+            // HTTP gives these to a condition, whether or not the document speaks of one.
+            let answers_a_condition = matches!(status, 304 | 412) && case.parameters.iter().any(is_undeclared);
+            let is_fair =
+                operation.replies.is_empty() || (was_provoked && (300..500).contains(&status)) || answers_a_condition;
             let finding = || {
                 UNDECLARED_STATUS
                     .finding(format!("answered {status}, which the document doesn't list"), status.to_string())

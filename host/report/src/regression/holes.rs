@@ -23,13 +23,17 @@ pub enum Source {
         name: String,
         segment: Option<usize>,
     },
+    /// The `next` address in the `Link` header of a step's reply.
+    NextLink {
+        step: usize,
+    },
 }
 
 impl Source {
     pub fn step(&self) -> Option<usize> {
         match self {
             Self::Fresh { .. } => None,
-            Self::Body { step, .. } | Self::Header { step, .. } => Some(*step),
+            Self::Body { step, .. } | Self::Header { step, .. } | Self::NextLink { step } => Some(*step),
         }
     }
 }

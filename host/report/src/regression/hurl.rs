@@ -117,6 +117,7 @@ impl Writer<'_> {
                     string(name),
                     segment + 1
                 ),
+                Source::NextLink { .. } => r#"header "link" regex /<([^>]*)>[^<]*rel="?next/"#.into(),
                 Source::Fresh { .. } => continue,
             };
             lines += &format!("{}: {query}\n", self.name(variable, Spelling::Plain));
@@ -186,6 +187,7 @@ impl Writer<'_> {
     fn assertion(&self, expectation: &Expectation) -> Option<String> {
         let reply = self.script.fault.steps.last().and_then(|last| last.json());
         let found = |pointer: &str| json_path(&path_to(pointer, reply));
+        let text = |operand| Some(self.filled(&self.script.holes.text(literal(operand)?), Spelling::Plain, "\""));
         Some(match expectation {
             Expectation::Status { within } => format!("status toString matches {}\n", statuses(within)),
             Expectation::Header { name } => format!("header {} exists\n", string(name)),
@@ -207,9 +209,11 @@ impl Writer<'_> {
             Expectation::Equals { pointer, value } => {
                 format!("{} == {}\n", found(pointer), self.value(literal(value)?)?)
             }
-            Expectation::Lacks { text } => {
-                let text = self.script.holes.text(literal(text)?);
-                format!("body not contains \"{}\"\n", self.filled(&text, Spelling::Plain, "\""))
+            Expectation::Absent { pointer } => format!("{} not exists\n", found(pointer)),
+            Expectation::Lacks { text: lacked } => format!("body not contains \"{}\"\n", text(lacked)?),
+            Expectation::Holds { text: held, after: None } => format!("body contains \"{}\"\n", text(held)?),
+            Expectation::Holds { text: held, after: Some(first) } => {
+                format!("body split \"{}\" nth -1 contains \"{}\"\n", text(first)?, text(held)?)
             }
             _ => return None,
         })

@@ -60,6 +60,7 @@ fn assignment(variable: usize, source: &Source) -> String {
     let value = match source {
         Source::Fresh { alphabet, length } => format!("fresh({}, {length})", string(alphabet)),
         Source::Body { path, .. } => at(path),
+        Source::NextLink { .. } => r#"reply.links["next"]["url"]"#.into(),
         Source::Header { name, segment: None, .. } => format!("reply.headers[{}]", string(name)),
         Source::Header { name, segment: Some(segment), .. } => {
             format!("segment(reply.headers[{}], {segment})", string(name))
@@ -104,6 +105,7 @@ fn has_status(within: &[(u16, u16)]) -> String {
 
 fn assertion(script: &Script<'_>, expectation: &Expectation) -> Option<String> {
     let found = |pointer: &str| at(&path_to(pointer, script.fault.steps.last().and_then(|last| last.json())));
+    let text = |operand| Some(filled(script, &script.holes.text(literal(operand)?), Spelling::Plain));
     let condition = match expectation {
         Expectation::Status { within } => has_status(within),
         Expectation::Header { name } => format!("{} in reply.headers", string(name)),
@@ -115,8 +117,11 @@ fn assertion(script: &Script<'_>, expectation: &Expectation) -> Option<String> {
         Expectation::Equals { pointer, value: operand } => {
             format!("{} == {}", found(pointer), value(script, literal(operand)?))
         }
-        Expectation::Lacks { text } => {
-            format!("{} not in reply.text", filled(script, &script.holes.text(literal(text)?), Spelling::Plain))
+        Expectation::Absent { pointer } => format!("{} is ABSENT", found(pointer)),
+        Expectation::Lacks { text: lacked } => format!("{} not in reply.text", text(lacked)?),
+        Expectation::Holds { text: held, after: None } => format!("{} in reply.text", text(held)?),
+        Expectation::Holds { text: held, after: Some(first) } => {
+            format!("{} in reply.text.partition({})[2]", text(held)?, text(first)?)
         }
         _ => return None,
     };

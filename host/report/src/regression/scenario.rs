@@ -72,18 +72,22 @@ impl<'a> Scenario<'a> {
             expect.insert(0, Expectation::Status { within: vec![(200, 400), (402, 402), (404, 428), (430, 599)] });
         }
         for expectation in &mut expect {
-            match expectation {
-                Expectation::Status { within } => *within = without(within, &evasions(last)),
-                Expectation::Equals { value: operand, .. } | Expectation::Lacks { text: operand } => {
-                    if let Operand::Earlier { step, from } = operand {
-                        let value =
-                            script.earlier(*step, from, None).ok_or("a step that it compares with is missing")?;
-                        *operand = Operand::Literal { value };
-                    } else if let Some(value) = literal(operand).and_then(|value| script.with_new_names(value)) {
-                        *operand = Operand::Literal { value };
-                    }
+            let operands = match expectation {
+                Expectation::Status { within } => {
+                    *within = without(within, &evasions(last));
+                    vec![]
                 }
-                _ => {}
+                Expectation::Equals { value: operand, .. } | Expectation::Lacks { text: operand } => vec![operand],
+                Expectation::Holds { text, after } => after.iter_mut().chain([text]).collect(),
+                _ => vec![],
+            };
+            for operand in operands {
+                if let Operand::Earlier { step, from } = operand {
+                    let value = script.earlier(*step, from, None).ok_or("a step that it compares with is missing")?;
+                    *operand = Operand::Literal { value };
+                } else if let Some(value) = literal(operand).and_then(|value| script.with_new_names(value)) {
+                    *operand = Operand::Literal { value };
+                }
             }
         }
         let sent = serde_json::to_string(&Vec::from_iter(script.steps.iter().map(|step| &step.request)));

@@ -103,6 +103,7 @@ impl<'a> Script<'a> {
         let step = self.steps.iter().position(|step| step.saved.id == id)?;
         let (source, fragment) = from.split_once('#').unwrap_or((from, ""));
         let source = match source.strip_prefix("$response.header.") {
+            Some(_) if fragment == "next" => Source::NextLink { step },
             Some(name) => Source::Header { step, name: name.into(), segment: fragment.parse().ok() },
             None if source == "$response.body" => {
                 Source::Body { step, path: path_to(fragment, self.steps[step].saved.json()) }
@@ -118,7 +119,9 @@ impl<'a> Script<'a> {
 
     fn value_for(&mut self, saved: &Interaction, slot: &Slot) -> Option<Value> {
         let mut bindings = saved.case.bindings.iter();
-        if let Some(binding) = bindings.find(|one| one.place == slot.place && one.pointer == slot.pointer) {
+        let with_location = format!("{}:{}", slot.location.as_str(), slot.place);
+        let is_its_place = |place: &String| *place == slot.place || *place == with_location;
+        if let Some(binding) = bindings.find(|one| is_its_place(&one.place) && one.pointer == slot.pointer) {
             return self.earlier(binding.step, &binding.from, Some(&slot.value));
         }
         let mut needs = self.fault.needs.iter().flatten();

@@ -17,6 +17,9 @@ fn assignments(script: &Script<'_>, variable: usize, source: &Source) -> Vec<Str
             let filter = format!("getpath({})", Value::from(path.clone()));
             format!("{REPLY} | sed '1,/^$/d' | jq -r {}", quoted(&filter))
         }
+        Source::NextLink { .. } => {
+            format!(r#"{REPLY} | sed '/^$/q' | sed -n 's/^[Ll]ink:.*<\([^>]*\)>[^<]*rel="\{{0,1\}}next.*/\1/p'"#)
+        }
         Source::Header { name, segment, .. } => {
             let header = format!("{REPLY} | sed '/^$/q' | grep -i {} | cut -d' ' -f2-", quoted(&format!("^{name}:")));
             let pick = |segment| format!(" | sed 's/[?#].*//; s,/*$,,' | awk -F/ '{{print $(NF-{segment})}}'");

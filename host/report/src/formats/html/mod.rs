@@ -71,9 +71,7 @@ fn notes(report: &Report) -> Vec<(&'static str, Vec<String>)> {
             (one.version.as_deref().unwrap_or_default(), one.trouble.as_deref().unwrap_or_default());
         format!("{} {version}: {}\n{trouble}", one.name, one.state)
     });
-    let untried = report.checks.iter().flat_map(|check| {
-        check.untried.iter().map(|one| format!("{} at {}: {}", check.name, one.operation, one.reason))
-    });
+
     let unchecked = report.unchecked.iter().map(|one| format!("{}: {}", grouped(one.count), one.reason));
     let suspicions = report.unconfirmed.iter().map(|one| format!("{} {}: {}", one.kind, one.operation, one.message));
     let changed = report.settings.iter().filter(|setting| setting.from != "default");
@@ -84,7 +82,6 @@ fn notes(report: &Report) -> Vec<(&'static str, Vec<String>)> {
         ("Skipped operations", reasons(&report.skipped)),
         ("Replies that couldn't be checked", unchecked.collect()),
         ("Suspicions that there was no time to confirm", suspicions.collect()),
-        ("Checks that weren't tried, and why", untried.collect()),
         ("Operations that no series tested", reasons(&report.untested_by_series)),
         ("Notices", report.notices.clone()),
         ("Changed settings", changed.collect()),
