@@ -58,10 +58,13 @@ impl Leases {
                 self.quiet.retain(|(other, _)| *other != holder);
                 self.quiet.push((holder, operations));
             }
-            Scope::Path(path) => {
+            Scope::Paths(paths) => {
                 self.held.retain(|lease| lease.holder != holder);
-                let is_disturbed = self.deletions.iter().any(|(deleted, at)| *at >= since && is_within(&path, deleted));
-                self.held.push(Lease { holder, path, is_disturbed });
+                for path in paths {
+                    let is_disturbed =
+                        self.deletions.iter().any(|(deleted, at)| *at >= since && is_within(&path, deleted));
+                    self.held.push(Lease { holder, path, is_disturbed });
+                }
             }
         }
     }
@@ -140,7 +143,7 @@ mod tests {
         ];
         for (method, path, status, reply, is_blocked, disturbs) in table {
             let mut leases = Leases::default();
-            leases.reserve(1, Scope::Path("/shops/1/pets/7".into()), 0.0);
+            leases.reserve(1, Scope::Paths(vec!["/shops/1/pets/7".into()]), 0.0);
             let mut other = Interaction::default();
             other.request.method = method.into();
             other.request.url = path.into();

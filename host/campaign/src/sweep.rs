@@ -20,9 +20,15 @@ const LATER: usize = 3;
 const GROWTH: f64 = 2.5;
 const GROWTH_WHERE_IT_PAYS: f64 = 1.3;
 
+/// A target that waits is shown this many of its operation's first replies, and then one in as many.
+const REPLIES_TO_LOOK_AT: u32 = 16;
+const NO_TURN: Untried = Untried::because("the run ended before its turn did; a longer one would try it");
+
 struct Item {
     check: &'static dyn Check,
     target: Target,
+    /// Its position among its check's targets.
+    ordinal: usize,
     tries: u32,
     /// `None` once it has been tried.
     why_not: Option<Untried>,
@@ -43,8 +49,8 @@ struct Lane {
 
 pub struct Sweep {
     items: Vec<Item>,
-    /// For each operation, the positions of the items that wait for it to work.
-    dormant: Vec<Vec<usize>>,
+    /// For each operation, how often it has worked, and the positions of the items that wait for that.
+    dormant: Vec<(u32, Vec<usize>)>,
     lanes: [Lane; 4],
     total: Cost,
     names: Vec<&'static str>,
@@ -53,33 +59,53 @@ pub struct Sweep {
 impl Sweep {
     pub fn new(checks: &[&'static dyn Check], model: &Model, testable: &[usize]) -> Self {
         let (items, lanes, total, names) = Default::default();
-        let mut sweep = Self { items, dormant: vec![vec![]; model.operations.len()], lanes, total, names };
+        let mut sweep = Self { items, dormant: vec![(0, vec![]); model.operations.len()], lanes, total, names };
         for &check in checks {
             let Some(lane) = TIMINGS.iter().position(|timing| *timing == check.about().timing) else { continue };
             sweep.names.push(check.about().name);
-            for target in check.targets(model).into_iter().filter(|target| testable.contains(&target.operation)) {
-                sweep.dormant[check.waits_for(&target, model)].push(sweep.items.len());
-                let why_not = Some(Untried::because("it had no turn, or its operation accepted nothing"));
-                sweep.items.push(Item { check, target, tries: 0, why_not, has_found: false, lane, due_at: 0.0 });
+            let targets = check.targets(model).into_iter().filter(|target| testable.contains(&target.operation));
+            for (ordinal, target) in targets.enumerate() {
+                sweep.dormant[check.waits_for(&target, model)].1.push(sweep.items.len());
+                let why_not = Some(Untried::because("an operation that it needs accepted nothing"));
+                let (tries, has_found, due_at) = Default::default();
+                sweep.items.push(Item { check, target, ordinal, tries, why_not, has_found, lane, due_at });
             }
         }
         sweep
     }
 
     fn queue(&mut self, position: usize) {
-        // Each operation's plainest target comes before any other's less likely ones, and those before second tries.
+        // Between users, each operation's plainest target comes before any other's less likely ones. The other checks
+        // take turns, so that a short run has tried some of each.
         let rank = |item: &Item| match item.lane {
-            LATER => (item.due_at as u64, false),
-            lane => (item.tries.into(), lane == 0 && item.target.place.is_some()),
+            LATER => (item.due_at as u64, 0),
+            0 => (item.tries.into(), usize::from(item.target.place.is_some())),
+            _ => (item.tries.into(), item.ordinal),
         };
         let own = &self.items[position];
         let ready = &mut self.lanes[own.lane].ready;
         ready.insert(ready.partition_point(|other| rank(&self.items[*other]) <= rank(own)), position);
     }
 
-    pub fn wake(&mut self, operation: usize) {
-        for position in std::mem::take(&mut self.dormant[operation]) {
-            self.queue(position);
+    /// `accepted` is an ordinary request to the operation.
+    pub fn wake(&mut self, model: &Model, operation: usize, accepted: &Interaction) {
+        let (acceptances, dormant) = &mut self.dormant[operation];
+        *acceptances += 1;
+        if *acceptances > REPLIES_TO_LOOK_AT && !acceptances.is_multiple_of(REPLIES_TO_LOOK_AT) {
+            return;
+        }
+        for position in std::mem::take(dormant) {
+            let item = &mut self.items[position];
+            match item.check.is_called_for(&item.target, model, accepted) {
+                Ok(()) => {
+                    item.why_not = Some(NO_TURN);
+                    self.queue(position);
+                }
+                Err(why) => {
+                    item.why_not = Some(why);
+                    self.dormant[operation].1.push(position);
+                }
+            }
         }
     }
 

@@ -74,6 +74,11 @@ pub trait Check: Sync {
         on.operation
     }
 
+    /// Whether an accepted reply of that operation shows an attempt to be worth its requests. If not, a later one may.
+    fn is_called_for(&self, _: &Target, _: &Model, _: &Interaction) -> Result<(), Untried> {
+        Ok(())
+    }
+
     /// One attempt. It tells the lab of each rule that it puts to the test. `Untried` neither confirms nor refutes.
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried>;
 }

@@ -11,6 +11,7 @@ use restest_text::key;
 use restest_wire::place::name_of;
 
 use crate::call::{Basis, Call, Pin, Pinned};
+use crate::check::Target;
 use crate::lab::{Lab, SECONDS_TO_SETTLE, Scope, Untried};
 use crate::markers::{sent_at, text_places};
 use crate::subject::LACKING;
@@ -36,18 +37,20 @@ pub fn editable_places(model: &Model, update: usize) -> Vec<String> {
     places.retain(|place| !gap.ends_with(&key(name_of(place))));
     places.sort_by_key(|place| model.meaning(update, place) == Meaning::Key);
     // A document store keeps any member.
-    let is_open = |(place, _): &(String, bool)| {
-        let is_the_thing = place == "body" || (place.starts_with("body.") && is_envelope(&key(name_of(place))));
-        let schema = crate::markers::schema_at(model, update, place);
-        is_the_thing && !place.contains("[]") && schema.is_some_and(|schema| model.may_be(schema, Types::OBJECT))
-    };
-    places.extend(model.scalar_places(update).into_iter().find(is_open).map(|(place, _)| format!("{place}.note")));
+    let schemas = &model.api.schemas;
+    if let Some(body) = model.api.operations[update].body.as_ref().map(|body| body.media[0].schema) {
+        let members: Vec<_> =
+            schemas.parts(body, true).into_iter().flat_map(|part| &schemas[part].properties).collect();
+        let is_the_thing = |(name, id): &&&(String, _)| is_envelope(&key(name)) && model.may_be(*id, Types::OBJECT);
+        places.extend(members.iter().find(is_the_thing).map(|(name, _)| format!("body.{name}.note")));
+        places.extend((members.is_empty() && model.may_be(body, Types::OBJECT)).then(|| "body.note".into()));
+    }
     places
 }
 
 /// The families whose things can be read, each with its update that `is_wanted`.
 pub fn updates(model: &Model, is_wanted: impl Fn(&Family) -> Vec<Option<usize>>) -> Vec<usize> {
-    let families = model.allowed().filter_map(|operation| model.family(operation));
+    let families = model.allowed().filter_map(|operation| model.wide_family(operation));
     let mut all: Vec<usize> =
         families.filter(|one| one.read.is_some()).flat_map(|one| is_wanted(&one)).flatten().collect();
     all.sort_unstable();
@@ -55,10 +58,15 @@ pub fn updates(model: &Model, is_wanted: impl Fn(&Family) -> Vec<Option<usize>>)
     all
 }
 
+/// The read of the thing that an operation is about.
+pub fn read_of(on: &Target, model: &Model) -> usize {
+    family_of(model, on.operation).and_then(|family| family.read).unwrap_or(on.operation)
+}
+
 /// The family that an operation at a thing's own address belongs to.
 pub fn family_of(model: &Model, operation: usize) -> Option<Family> {
     let makers = model.makers(*model.operations[operation].chain.last()?).iter();
-    let mut families = makers.filter_map(|maker| model.family(maker.operation));
+    let mut families = makers.filter_map(|maker| model.wide_family(maker.operation));
     families.find(|family| [family.read, family.patch, family.replace, family.delete].contains(&Some(operation)))
 }
 
@@ -89,7 +97,7 @@ impl<'a> Editable<'a> {
         if !read.is_done() {
             return Err(Untried::step_failed(&read));
         }
-        lab.reserve(Scope::Path(read.request.path().into())).await;
+        lab.reserve(Scope::Paths(vec![read.request.path().into()])).await;
         Ok(Self { lab, workshop, thing, update, place, latest: read.into() })
     }
 

@@ -65,8 +65,8 @@ pub struct Reply {
 /// What other requests are kept away from until the attempt ends.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scope {
-    /// Writes to this path and beneath it, and deletions above it.
-    Path(String),
+    /// Writes to these paths and beneath them, and deletions above them.
+    Paths(Vec<String>),
     /// All requests to these operations. Those of other attempts wait.
     Operations(Vec<usize>),
     Everything,

@@ -33,8 +33,8 @@ impl<'a> Subject<'a> {
         let located = family.kind.and_then(|kind| lab.model().address_in(kind, &creation)).unwrap_or_default();
         let own = located.last().ok_or(Untried::because("the creation's reply doesn't say where the thing is"))?;
         let collection = creation.request.path().trim_end_matches('/');
-        lab.reserve(Scope::Path(format!("{collection}/{}", utf8_percent_encode(&text_of(&own.value), IN_A_SEGMENT))))
-            .await;
+        let path = format!("{collection}/{}", utf8_percent_encode(&text_of(&own.value), IN_A_SEGMENT));
+        lab.reserve(Scope::Paths(vec![path])).await;
         let is_sure = own.is_sure;
         let address = located.into_iter().map(|part| part.from).collect();
         Ok(Self { lab, family, creation, is_sure, address, first_read: OnceCell::new() })

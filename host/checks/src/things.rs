@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use restest_model::lists::member_of;
-use restest_model::{EXPERIMENT, Located, Meaning, Model, identity_in, is_id_name, is_identifier};
-use restest_plugin_api::Interaction;
+use restest_model::{EXPERIMENT, Located, Meaning, Model, base_of, identity_in, is_id_name, is_identifier};
+use restest_plugin_api::{Case, Interaction, Location, Parameter};
 use restest_text::words;
 use restest_wire::place::name_of;
 use restest_wire::text_of;
@@ -54,6 +54,14 @@ impl Thing {
         Ok(gaps.map(|(gap, part)| Pin::new(&gap.place, Pinned::From(self.creation.id, part.from))).collect())
     }
 
+    /// Pins for those gaps of an operation's path that the thing's creation had too.
+    pub fn parent_pins(&self, model: &Model, operation: usize) -> Vec<Pin> {
+        let gaps = |one: usize| model.api.operations[one].parameters.iter().zip(&model.operations[one].chain);
+        let shared = gaps(operation).zip(gaps(self.maker)).take_while(|((_, kind), (_, own))| kind == own);
+        let from = |name: &str| Pinned::From(self.creation.id, format!("$request.path.{name}"));
+        shared.map(|((gap, _), (own, _))| Pin::new(&gap.place, from(&own.name))).collect()
+    }
+
     pub fn reference(&self, place: &str) -> Result<Pin, Untried> {
         // `couponCode` takes the coupon's code, and not its id.
         let name = words(name_of(place)).pop().filter(|last| is_identifier(last) && !is_id_name(last));
@@ -95,6 +103,19 @@ impl Thing {
             .or_else(|| shown.clone().find(|marker| is_in_its_row(marker)))
     }
 
+    /// Its own path, as it is sent.
+    pub fn path(&self, model: &Model) -> Option<String> {
+        let kind = self.kind(model)?;
+        let item =
+            &model.api.operations[["GET", "DELETE", "PATCH", "PUT"].iter().find_map(|one| model.item(kind, one))?];
+        let mut case = Case::new(item.name.clone(), "");
+        for (gap, part) in item.parameters.iter().zip(model.address_in(kind, &self.creation)?) {
+            case.parameters.push(Parameter::new(Location::Path, &gap.name, part.value));
+        }
+        let base = base_of(&model.api.operations[self.maker], &self.creation);
+        Some(format!("{base}{}", restest_wire::path_of(&model.api, item, &case).ok()?))
+    }
+
     /// Reads it plainly, whatever the answer. `None` if no operation does.
     pub async fn look(&self, lab: &dyn Lab) -> Option<Result<Arc<Interaction>, Untried>> {
         Some(lab.send_bare(self.call(lab.model(), "GET", EXPERIMENT)?).await)
@@ -124,6 +145,23 @@ impl<'a> Workshop<'a> {
     /// The earliest first.
     pub fn things(&self) -> Vec<Rc<Thing>> {
         self.made.borrow().clone()
+    }
+
+    /// A new thing, under the parents of an earlier one if that works. Parents are often the slowest to make.
+    pub async fn make_cheaply(&self, maker: usize, pins: Vec<Pin>) -> Result<Rc<Thing>, Untried> {
+        let model = self.lab.model();
+        let refers = |(place, is_required): &(String, bool)| {
+            let is_there = *is_required || pins.iter().any(|pin| pin.place == *place);
+            is_there && matches!(model.meaning(maker, place), Meaning::Reference(makers) if !makers.is_empty())
+        };
+        // What it refers to may have to be under the same parents.
+        if makeable_gap(model, maker).is_some() && !model.scalar_places(maker).iter().any(refers) {
+            let call = Call::new(maker, self.role, Basis::New(Fill::Proven)).by(self.user.clone());
+            if let Ok(thing) = self.create(call.pinned(pins.clone()), None).await {
+                return Ok(thing);
+            }
+        }
+        self.make(maker, pins).await
     }
 
     /// A new thing, filled in the first of these ways that is accepted, or else as one that has been.

@@ -89,11 +89,20 @@ impl Model {
         members.filter_map(|(name, _)| Some((rank(name)?, name))).min().map(|(_, name)| name.clone())
     }
 
+    /// Whether an operation does something to its subject. `POST /tasks/{id}/submit` does, though its word may add.
+    pub fn is_an_action(&self, operation: usize) -> bool {
+        let is_beneath = !self.operations[operation].chain.is_empty();
+        let is_a_verb = !self.api.operations[operation].name.trim_end_matches('/').ends_with('s');
+        match self.effects[operation] {
+            Effect::Creates { .. } => is_beneath && is_a_verb && !self.is_clear_creation(operation),
+            effect => effect == Effect::Acts,
+        }
+    }
+
     /// The actions on a kind of thing that may move it on, those that are likely to be a dead end last.
     pub fn actions_on(&self, kind: usize) -> Vec<usize> {
-        let is_an_action =
-            |one: &usize| self.effects[*one] == Effect::Acts && self.operations[*one].role != Role::Delete;
-        let mut actions: Vec<usize> = self.users(kind).iter().copied().filter(is_an_action).collect();
+        let may_move_it = |one: &usize| self.is_an_action(*one) && self.operations[*one].role != Role::Delete;
+        let mut actions: Vec<usize> = self.users(kind).iter().copied().filter(may_move_it).collect();
         actions.sort_by_key(|action| says(&self.api.operations[*action].name, &DEAD_ENDS));
         actions.truncate(MOST_ACTIONS);
         actions

@@ -1,5 +1,6 @@
 mod mock;
 pub mod shop;
+pub mod store;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};

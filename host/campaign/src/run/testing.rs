@@ -213,7 +213,7 @@ impl Loop<'_> {
             }
             // What a sweep starts from is an ordinary request that was accepted.
             if shown.accepted() && shown.case.change.is_none() && shown.case.credentials == Credentials::Given {
-                self.sweep.wake(operation);
+                self.sweep.wake(&self.generator.model, operation, shown);
             }
         }
         self.health.hear(shown);

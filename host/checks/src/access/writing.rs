@@ -52,7 +52,7 @@ async fn witnesses(scene: &Scene<'_>) -> Result<Vec<Witness>, Untried> {
         let first = scene.lab.send(read.by(scene.owner.user.clone())).await?;
         if first.accepted() && first.json().is_some() {
             if is_of_the_thing {
-                scene.lab.reserve(Scope::Path(first.request.path().into())).await;
+                scene.lab.reserve(Scope::Paths(vec![first.request.path().into()])).await;
             }
             let before =
                 scene.lab.need(Call::new(scene.position_of(&first), "read", Basis::Again(first.clone()))).await?;

@@ -36,7 +36,7 @@ pub async fn isolate(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried> 
         (false, false) => &[false],
     };
     if has_subject {
-        lab.reserve(Scope::Path(crash.request.path().into())).await;
+        lab.reserve(Scope::Paths(vec![crash.request.path().into()])).await;
     }
     for &is_staged in ways {
         // In place, the request that works would delete what the others are about.

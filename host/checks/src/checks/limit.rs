@@ -1,12 +1,12 @@
 use async_trait::async_trait;
 use restest_model::lists::{Counting, member_of};
 use restest_model::{FaultKind, Harm, Model};
-use restest_plugin_api::{Expectation, Severity};
+use restest_plugin_api::{Expectation, Interaction, Severity};
 
 use crate::call::Pin;
 use crate::check::{About, Check, Target, Timing};
 use crate::lab::{Lab, Untried};
-use crate::lists::{List, Page, list_targets, maker_or_list};
+use crate::lists::{List, Page, has_or_can_get_rows, list_targets};
 use crate::subject::LACKING;
 
 static LIMIT_IGNORED: FaultKind = FaultKind {
@@ -51,8 +51,8 @@ impl Check for Limit {
         list_targets(model, |listing| listing.size.is_some())
     }
 
-    fn waits_for(&self, on: &Target, model: &Model) -> usize {
-        maker_or_list(on, model)
+    fn is_called_for(&self, on: &Target, model: &Model, reply: &Interaction) -> Result<(), Untried> {
+        has_or_can_get_rows(on, model, reply)
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {

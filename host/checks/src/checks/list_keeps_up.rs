@@ -148,6 +148,7 @@ impl Watcher<'_> {
 
     async fn after_an_update(&self, thing: &Rc<Thing>, update: usize, row: &Value) -> Result<Option<Finding>, Untried> {
         let editable = Editable::new(self.list.lab, &self.list.workshop, thing.clone(), update).await?;
+        self.list.guard_things().await;
         let name = name_of(&editable.place);
         let in_read = |read: &Interaction| Some(member_of(read.json()?, &key(name))?.1.clone());
         // A row may have a member of that name that is another view of it, or none.

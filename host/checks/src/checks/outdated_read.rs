@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use restest_model::{FaultKind, Harm, Model};
-use restest_plugin_api::{Expectation, Severity};
+use restest_plugin_api::{Expectation, Interaction, Severity};
 
 use crate::call::Caller;
 use crate::check::{About, Check, Target, Timing};
@@ -38,18 +38,18 @@ impl Check for OutdatedRead {
         updates(model, |family| vec![family.update().and(family.read)]).into_iter().map(Target::at).collect()
     }
 
-    fn waits_for(&self, on: &Target, model: &Model) -> usize {
-        family_of(model, on.operation).map_or(on.operation, |family| family.creation)
+    fn is_called_for(&self, _: &Target, _: &Model, read: &Interaction) -> Result<(), Untried> {
+        etag(read).map(drop).ok_or(Untried::NOTHING_TO_TRY)
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
         let model = lab.model();
         let family = family_of(model, on.operation).ok_or(LACKING)?;
         let workshop = Workshop::new(lab, Caller::Usual, "create");
-        let thing = workshop.make(family.creation, vec![]).await?;
-        let old = thing.look(lab).await.ok_or(LACKING)??;
-        etag(&old).ok_or(Untried::NOTHING_TO_TRY)?;
+        let thing = workshop.make_cheaply(family.creation, vec![]).await?;
         let editable = Editable::new(lab, &workshop, thing, family.update().ok_or(LACKING)?).await?;
+        let old = editable.latest();
+        self.is_called_for(&on, model, &old)?;
         let edit = editable.edit(None).await?;
         let conditional = editable.reading()?.pinned([condition(model, on.operation, "If-None-Match", &old)]);
         let mut read = lab.send(conditional.clone()).await?;

@@ -1,10 +1,10 @@
 use async_trait::async_trait;
 use restest_model::{FaultKind, Harm, Model};
-use restest_plugin_api::{Expectation, Severity};
+use restest_plugin_api::{Expectation, Interaction, Severity};
 
 use crate::call::Caller;
 use crate::check::{About, Check, Target, Timing};
-use crate::editable::{Editable, condition, etag, family_of, updates};
+use crate::editable::{Editable, condition, etag, family_of, read_of, updates};
 use crate::lab::{Lab, SECONDS_TO_SETTLE, Untried};
 use crate::subject::{LACKING, decided, is_gone};
 use crate::things::Workshop;
@@ -44,7 +44,17 @@ impl Check for OutdatedWrite {
     }
 
     fn waits_for(&self, on: &Target, model: &Model) -> usize {
-        family_of(model, on.operation).map_or(on.operation, |family| family.creation)
+        read_of(on, model)
+    }
+
+    fn is_called_for(&self, on: &Target, model: &Model, read: &Interaction) -> Result<(), Untried> {
+        let is_declared = model.header_place(on.operation, "If-Match").is_some();
+        // Frameworks add weak tags by themselves, and `If-Match` is not meant for those.
+        match etag(read) {
+            None if is_declared => Err(Untried::because("its read gives no ETag")),
+            Some(tag) if is_declared || !tag.starts_with("W/") => Ok(()),
+            _ => Err(Untried::NOTHING_TO_TRY),
+        }
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
@@ -54,15 +64,10 @@ impl Check for OutdatedWrite {
         let update = if deletes { family.update().ok_or(LACKING)? } else { on.operation };
         let is_declared = model.header_place(on.operation, "If-Match").is_some();
         let workshop = Workshop::new(lab, Caller::Usual, "create");
-        let thing = workshop.make(family.creation, vec![]).await?;
-        let old = thing.look(lab).await.ok_or(LACKING)??;
-        // Frameworks add weak tags by themselves, and `If-Match` is not meant for those.
-        match etag(&old) {
-            None if is_declared => return Err(Untried::because("its read gives no ETag")),
-            Some(tag) if is_declared || !tag.starts_with("W/") => {}
-            _ => return Err(Untried::NOTHING_TO_TRY),
-        }
+        let thing = workshop.make_cheaply(family.creation, vec![]).await?;
         let editable = Editable::new(lab, &workshop, thing.clone(), update).await?;
+        let old = editable.latest();
+        self.is_called_for(&on, model, &old)?;
         let mut edits = vec![editable.edit(None).await?];
         if etag(&editable.latest()) == etag(&old) {
             // It may be made from a time in whole seconds.

@@ -1,12 +1,12 @@
 use async_trait::async_trait;
 use restest_model::lists::{Counting, Position, next_address, row_id};
 use restest_model::{FaultKind, Harm, Model};
-use restest_plugin_api::{Expectation, Finding, Operand, Severity};
+use restest_plugin_api::{Expectation, Finding, Interaction, Operand, Severity};
 use restest_text::shortened;
 
 use crate::check::{About, Check, Target, Timing};
 use crate::lab::{Lab, SECONDS_TO_SETTLE, Untried};
-use crate::lists::{End, List, Page, Route, Walk, Way, list_targets, maker_or_list};
+use crate::lists::{End, List, Page, Route, Walk, Way, has_or_can_get_rows, list_targets};
 
 static PAGING_BROKEN: FaultKind = FaultKind {
     name: "paging-broken",
@@ -106,9 +106,9 @@ impl Walker<'_> {
     async fn compare(&self, way: &Way, sizes: [(u64, usize); 2], patience: usize) -> Result<Comparison, Untried> {
         let [(small, small_pages), (wide, wide_pages)] = sizes.map(|(size, pages)| (self.size_near(size), pages));
         let route = |size, most_pages| Route { way, size, pins: &[], most_pages, patience };
-        // This one starts where the plain list does, whatever number the other starts from.
-        let first = self.list.page(self.list.size_pin(wide)).await?;
-        let mut wide = self.list.walk(route(wide, wide_pages), Some(first), |_| false).await?;
+        // A single page starts where the plain list does, whatever number the other walk starts from.
+        let first = if wide_pages == 1 { Some(self.list.page(self.list.size_pin(wide)).await?) } else { None };
+        let mut wide = self.list.walk(route(wide, wide_pages), first, |_| false).await?;
         // A first page with no cursor may be the last, or the API may give its cursors in some other way.
         if wide.pages.len() == 1 && !wide.pages[0].rows().is_empty() {
             wide.end = End::Unseen;
@@ -238,8 +238,8 @@ impl Check for Paging {
         list_targets(model, |listing| listing.size.is_some() || !listing.positions.is_empty())
     }
 
-    fn waits_for(&self, on: &Target, model: &Model) -> usize {
-        maker_or_list(on, model)
+    fn is_called_for(&self, on: &Target, model: &Model, reply: &Interaction) -> Result<(), Untried> {
+        has_or_can_get_rows(on, model, reply)
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
@@ -252,8 +252,12 @@ impl Check for Paging {
         }
         list.hold_still().await;
         let first = list.page(list.size_pin(walker.size_near(SMALL.0))).await?;
-        let mut ways: Vec<_> =
-            list.listing.positions.iter().map(|one| (Way::by_name(one, &first), Some(one))).collect();
+        // Some APIs apply a size only to a page that is asked for by its number.
+        let from_the_start = |one: &Position| {
+            let usual = u64::from(one.counting == Counting::Pages);
+            Way::by_name(&Position { first: one.first.or(Some(usual)), ..one.clone() }, &first)
+        };
+        let mut ways: Vec<_> = list.listing.positions.iter().map(|one| (from_the_start(one), Some(one))).collect();
         if next_address(&first.step).is_some() && first.step.case.body.is_none() {
             ways.push((Way::Address, None));
         }

@@ -37,6 +37,8 @@ const VOLLEYS: usize = 2;
 const VOLLEYS_FOR_A_KNOWN_RACE: usize = 12;
 const NOT_AT_ONCE: Untried = Untried::because("its requests couldn't be sent at once, at this rate or concurrency");
 
+const NO_WINNER: Untried = Untried::because("none of the requests that were sent at once succeeded");
+
 pub struct Race;
 
 type Volley = Vec<Arc<Interaction>>;
@@ -57,7 +59,7 @@ fn successes(model: &Model, operation: usize, first: &Interaction, volley: &Voll
         let id = text_of(&identity_in(&model.operations[operation].nouns, step)?.value).into_owned();
         let sent = step.request.body.as_ref().map(|body| body.lossy_text()).unwrap_or_default();
         let is_the_clients = sent.contains(&format!("\"{id}\"")) || step.request.path().ends_with(&format!("/{id}"));
-        (model.effects[operation].makes() && !is_the_clients).then_some(id)
+        (!model.is_an_action(operation) && model.effects[operation].makes() && !is_the_clients).then_some(id)
     };
     let ids: Vec<Option<String>> = won.map(own_id).collect();
     ids.iter().enumerate().filter(|(position, id)| id.is_none() || !ids[..*position].contains(id)).count()
@@ -82,7 +84,7 @@ async fn contest(
         let (setup, volley) = next().await?;
         match successes(lab.model(), operation, first, &volley) {
             _ if !have_met(&volley) => {}
-            0 => outcome = outcome.or(Err(Untried::step_failed(&volley[0]))),
+            0 => outcome = outcome.or(Err(NO_WINNER)),
             1 => outcome = Ok(None),
             count => {
                 let refusal = second.status().unwrap_or_default();
@@ -122,12 +124,20 @@ async fn act(lab: &dyn Lab, workshop: &Workshop<'_>, action: usize) -> Result<Ve
 }
 
 /// A unique name, or an action that can be taken once.
-async fn the_same_write(lab: &dyn Lab, operation: usize) -> Result<(Arc<Interaction>, Option<Finding>), Untried> {
+async fn the_same_write(
+    lab: &dyn Lab,
+    operation: usize,
+    has_own_parents: bool,
+) -> Result<(Arc<Interaction>, Option<Finding>), Untried> {
     let workshop = Workshop::new(lab, Caller::Usual, "create");
-    let mut steps = match lab.model().effects[operation] {
-        Effect::Acts => act(lab, &workshop, operation).await?,
-        _ => workshop.make(operation, vec![]).await.map(|_| vec![])?,
-    };
+    let mut steps = vec![];
+    if lab.model().is_an_action(operation) {
+        steps = act(lab, &workshop, operation).await?;
+    } else if has_own_parents {
+        workshop.make(operation, vec![]).await?;
+    } else {
+        workshop.make_cheaply(operation, vec![]).await?;
+    }
     steps.extend(workshop.things().iter().map(|thing| thing.creation.clone()));
     steps.sort_by_key(|step| step.id);
     let first = steps.pop().ok_or(LACKING)?;
@@ -210,7 +220,11 @@ impl Check for Race {
         let is_conditional = lab.model().header_place(on.operation, "If-Match").is_some();
         let (first, finding) = match family_of(lab.model(), on.operation) {
             Some(_) if is_conditional => one_if_match(lab, on.operation).await?,
-            _ => the_same_write(lab, on.operation).await?,
+            _ => match the_same_write(lab, on.operation, false).await {
+                // A parent may be allowed only one.
+                Err(why) if why == NO_WINNER => the_same_write(lab, on.operation, true).await?,
+                outcome => outcome?,
+            },
         };
         lab.rule(&RACE, &first, finding);
         Ok(())

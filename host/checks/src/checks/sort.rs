@@ -4,7 +4,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use restest_model::lists::{Direction, Order, Sorting, member_of};
 use restest_model::{FaultKind, Harm, Model};
-use restest_plugin_api::{Expectation, Finding, Operand, Severity, Value};
+use restest_plugin_api::{Expectation, Finding, Interaction, Operand, Severity, Value};
 use restest_text::shortened;
 use restest_wire::text_of;
 
@@ -12,7 +12,7 @@ use crate::call::{Pin, Pinned};
 use crate::check::{About, Check, Target, Timing};
 use crate::contrast::{plain_order, rising_values};
 use crate::lab::{Lab, Untried};
-use crate::lists::{List, Page, Walk, list_targets, maker_or_list};
+use crate::lists::{List, Page, Walk, has_or_can_get_rows, list_targets};
 use crate::things::Thing;
 
 static SORT_BROKEN: FaultKind = FaultKind {
@@ -263,8 +263,8 @@ impl Check for Sort {
         list_targets(model, |listing| !model.sortings(listing).is_empty())
     }
 
-    fn waits_for(&self, on: &Target, model: &Model) -> usize {
-        maker_or_list(on, model)
+    fn is_called_for(&self, on: &Target, model: &Model, reply: &Interaction) -> Result<(), Untried> {
+        has_or_can_get_rows(on, model, reply)
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use restest_model::states::{Specimen, StateNote, Visit};
-use restest_model::{EXPERIMENT, Effect, Model, Role, unwrapped};
+use restest_model::{EXPERIMENT, Effect, Family, Model, Role, unwrapped};
 use restest_plugin_api::{Interaction, Value};
 
 use crate::call::{Basis, Call, Caller, Fill, Pin};
-use crate::check::{About, Check, Target, Timing, creations};
+use crate::check::{About, Check, Target, Timing};
 use crate::copies::Copies;
 use crate::lab::{Lab, Scope, Untried};
 use crate::subject::{LACKING, is_gone};
@@ -81,20 +81,19 @@ fn moves_of(model: &Model, maker: usize, kind: usize, state: &str) -> Vec<Move> 
     moves.sort_by_key(|one| match model.effects[one.operation] {
         _ if model.operations[one.operation].role == Role::Delete => 3,
         Effect::Reads | Effect::Computes => 0,
-        _ if one.choice.is_some() => 2,
-        Effect::Acts => 2,
+        _ if one.choice.is_some() || model.is_an_action(one.operation) => 2,
         _ => 1,
     });
     moves
 }
 
 impl Explorer<'_> {
-    /// The thing's state and its path. `None` if it has gone.
-    async fn look_at(&self, thing: &Thing) -> Result<Option<(String, String)>, Untried> {
+    /// `None` if it has gone.
+    async fn state_of(&self, thing: &Thing) -> Result<Option<String>, Untried> {
         let read = thing.look(self.lab).await.ok_or(LACKING)??;
         let state = read.json().and_then(|reply| unwrapped(reply).get(&self.member)).and_then(Value::as_str);
         match state.filter(|_| read.is_done()) {
-            Some(state) => Ok(Some((state.into(), read.request.path().into()))),
+            Some(state) => Ok(Some(state.into())),
             None if is_gone(&read) => Ok(None),
             None => Err(Untried::step_failed(&read)),
         }
@@ -103,6 +102,8 @@ impl Explorer<'_> {
     /// A new thing, brought into a state by the writes that first led there.
     async fn bring_to(&self, state: usize) -> Result<Traveller, Untried> {
         let thing = self.workshop.make_like(&self.first, vec![]).await?;
+        let path = thing.path(self.lab.model()).ok_or(LACKING)?;
+        self.lab.reserve(Scope::Paths(vec![path.clone()])).await;
         let (mut copies, mut route) = (Copies::default(), vec![]);
         for original in self.workshop.things().iter().filter(|other| other.maker == self.first.maker) {
             copies.note(&original.creation, &thing.creation);
@@ -110,9 +111,9 @@ impl Explorer<'_> {
         for original in &self.states[state].route {
             route.push(copies.send(self.lab, original).await?);
         }
-        let (_, path) =
-            self.look_at(&thing).await?.filter(|(name, _)| *name == self.states[state].name).ok_or(LACKING)?;
-        self.lab.reserve(Scope::Path(path.clone())).await;
+        if self.state_of(&thing).await?.as_ref() != Some(&self.states[state].name) {
+            return Err(Untried::because("the same writes led to another state"));
+        }
         Ok(Traveller { thing, state, route, path })
     }
 
@@ -158,11 +159,7 @@ impl Explorer<'_> {
         let step = self.lab.send(self.call(&traveller, next).await?).await?;
         let may_have_moved = step.accepted() && effect != Effect::Reads;
         let state = self.states[from].name.clone();
-        let now = if may_have_moved {
-            self.look_at(&traveller.thing).await?.map(|(now, _)| now)
-        } else {
-            Some(state.clone())
-        };
+        let now = if may_have_moved { self.state_of(&traveller.thing).await? } else { Some(state.clone()) };
         let leads_to = now.clone().filter(|now| *now != state);
         let (maker, member, operation) = (self.first.maker, self.member.clone(), next.operation);
         let visit = Visit { maker, member, state, operation, is_accepted: step.accepted(), leads_to: leads_to.clone() };
@@ -176,7 +173,7 @@ impl Explorer<'_> {
             traveller.route.push(step.clone());
         }
         let Some(name) = leads_to else {
-            if !step.accepted() || effect == Effect::Acts {
+            if !step.accepted() || self.lab.model().is_an_action(operation) {
                 self.try_again_later(from, next);
             }
             // What has been added here may be what the way out needs.
@@ -209,6 +206,7 @@ impl Explorer<'_> {
             };
             match outcome {
                 Ok(moved) => traveller = moved,
+                Err(why) if why == Untried::DISTURBED => self.states[state].untried.push_front(next),
                 Err(_) => self.try_again_later(state, &next),
             }
         }
@@ -239,16 +237,27 @@ impl Check for States {
     }
 
     fn targets(&self, model: &Model) -> Vec<Target> {
-        creations(model, |family| {
+        let may_change = |family: &Family| {
             let is_referred_to = || model.referrers(family.creation).iter().any(|(_, place)| place.is_some());
             family.read.is_some()
                 && (family.update().is_some() || !family.writes_beneath.is_empty() || is_referred_to())
-        })
+        };
+        let families = model.allowed().filter_map(|operation| model.wide_family(operation));
+        families.filter(may_change).map(|family| Target::at(family.creation)).collect()
+    }
+
+    fn waits_for(&self, on: &Target, model: &Model) -> usize {
+        model.wide_family(on.operation).and_then(|family| family.read).unwrap_or(on.operation)
+    }
+
+    fn is_called_for(&self, on: &Target, model: &Model, read: &Interaction) -> Result<(), Untried> {
+        let member = read.json().and_then(|reply| model.state_member(on.operation, self.waits_for(on, model), reply));
+        member.map(drop).ok_or(Untried::NOTHING_TO_TRY)
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
         let model = lab.model();
-        let family = model.family(on.operation).ok_or(LACKING)?;
+        let family = model.wide_family(on.operation).ok_or(LACKING)?;
         let (kind, read) = family.kind.zip(family.read).ok_or(LACKING)?;
         let workshop = Workshop::new(lab, Caller::Usual, "create");
         // A request that has worked may have set any state, and the plainest starts at the first.

@@ -1,4 +1,4 @@
-//! One list, under parents that the check has made, and the things that it adds to it.
+//! One list, and the things that a check adds to it.
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -13,11 +13,11 @@ use restest_wire::text_of;
 use crate::call::{Basis, Call, Caller, Fill, Pin, Pinned};
 use crate::check::Target;
 use crate::lab::{Lab, Scope, Untried};
-use crate::markers::MARKER_LENGTH;
 use crate::subject::LACKING;
 use crate::things::{NO_MAKER, Thing, Workshop};
 
 const USUAL_SIZE: u64 = 20;
+const LEAST_ROWS: usize = 3;
 
 #[derive(Clone)]
 pub struct Page {
@@ -51,6 +51,15 @@ pub fn maker_or_list(on: &Target, model: &Model) -> usize {
     model.listing(on.operation).and_then(|listing| listing.maker).unwrap_or(on.operation)
 }
 
+/// Whether a list has rows enough to page or to sort, or can be given them.
+pub fn has_or_can_get_rows(on: &Target, model: &Model, reply: &Interaction) -> Result<(), Untried> {
+    let json = reply.json().ok_or(Untried::NOTHING_TO_TRY)?;
+    let pointer = rows_pointer(json, &model.operations[on.operation].nouns).ok_or(Untried::NOTHING_TO_TRY)?;
+    let has_rows = json.pointer(&pointer).and_then(Value::as_array).is_some_and(|rows| rows.len() >= LEAST_ROWS);
+    let can_get_them = || model.listing(on.operation).is_some_and(|listing| listing.maker.is_some());
+    if has_rows || can_get_them() { Ok(()) } else { Err(Untried::because("it has too few rows, and nothing adds any")) }
+}
+
 impl<'a> List<'a> {
     pub fn new(lab: &'a dyn Lab, operation: usize) -> Result<Self, Untried> {
         let listing = lab.model().listing(operation).ok_or(LACKING)?;
@@ -67,10 +76,17 @@ impl<'a> List<'a> {
         let first = self.things.borrow().first().cloned();
         let thing = match first {
             Some(first) => self.workshop.make_like(&first, pins).await?,
-            None => self.workshop.make(self.listing.maker.ok_or(NO_MAKER)?, pins).await?,
+            None => self.workshop.make_cheaply(self.listing.maker.ok_or(NO_MAKER)?, pins).await?,
         };
         self.things.borrow_mut().push(thing.clone());
+        self.guard_things().await;
         Ok(thing)
+    }
+
+    /// Keeps other requests off its things.
+    pub async fn guard_things(&self) {
+        let paths = self.things.borrow().iter().filter_map(|thing| thing.path(self.lab.model())).collect();
+        self.lab.reserve(Scope::Paths(paths)).await;
     }
 
     /// Adds things as far as that works. The rows that are there may do.
@@ -113,10 +129,12 @@ impl<'a> List<'a> {
             return Ok(first);
         }
         let operation = self.listing.operation;
-        let has_things = !self.things.borrow().is_empty();
-        let call = match has_things {
-            true => self.workshop.call(operation, "list", vec![]).await?,
-            false => Call::new(operation, "list", Basis::New(Fill::Proven)),
+        let thing = self.things.borrow().first().cloned();
+        let call = match thing {
+            Some(thing) => {
+                self.workshop.call(operation, "list", thing.parent_pins(self.lab.model(), operation)).await?
+            }
+            None => Call::new(operation, "list", Basis::New(Fill::Proven)),
         };
         let step = self.lab.send_bare(call.pinned(self.at_rest())).await?;
         if !step.is_done() {
@@ -166,9 +184,11 @@ impl<'a> List<'a> {
             return text_of(id) == text_of(&identity.value);
         }
         let address = thing.kind(model).and_then(|kind| model.address_in(kind, &thing.creation)?.pop());
-        let name = address.map(|own| text_of(&own.value).to_lowercase()).filter(|name| name.len() >= MARKER_LENGTH);
+        let name = address.filter(|own| own.value.is_string()).map(|own| text_of(&own.value).to_lowercase());
+        let is_its_name = |value: &Value| value.as_str().is_some_and(|text| Some(text.to_lowercase()) == name);
         let text = row.to_string().to_lowercase();
-        let markers = thing.markers.iter().map(|marker| marker.text.to_lowercase());
-        name.into_iter().chain(markers).any(|marker| text.contains(&marker))
+        is_its_name(row)
+            || row.as_object().is_some_and(|members| members.values().any(is_its_name))
+            || thing.markers.iter().any(|marker| text.contains(&marker.text.to_lowercase()))
     }
 }

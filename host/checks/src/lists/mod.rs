@@ -3,5 +3,5 @@
 mod list;
 mod walk;
 
-pub use list::{List, Page, list_targets, maker_or_list};
+pub use list::{List, Page, has_or_can_get_rows, list_targets, maker_or_list};
 pub use walk::{End, Route, Walk, Way};

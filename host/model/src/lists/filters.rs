@@ -73,10 +73,11 @@ fn readings(mut name: &[String], nouns: &[String]) -> Vec<(String, Comparison)> 
         all.push((name.concat(), Comparison::Equals));
         all.extend(comparison(last).map(|comparison| (start.concat(), comparison)));
         all.extend(comparison(first).map(|comparison| (rest.concat(), comparison)));
-        if !LEADING.contains(&first.as_str()) && !nouns.contains(first) {
-            break;
+        match (1..name.len()).find(|end| nouns.contains(&name[..*end].concat())) {
+            Some(end) => name = &name[end..],
+            None if LEADING.contains(&first.as_str()) => name = rest,
+            None => break,
         }
-        name = rest;
     }
     all
 }

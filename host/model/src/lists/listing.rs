@@ -1,9 +1,10 @@
 //! Which reads are lists, what adds to them, and which of their inputs may page.
 
-use restest_document::schema::Types;
+use restest_document::schema::{SchemaId, Types};
 
 use crate::effects::Effect;
 use crate::inputs::Input;
+use crate::kinds::success_schema;
 use crate::model::Model;
 
 const SIZES: [&str; 18] = [
@@ -68,6 +69,8 @@ const DOUBTFUL_CURSORS: [&str; 10] = [
     "token",
     "next",
 ];
+/// How deep in a reply its rows may be.
+const MOST_DEPTH: usize = 3;
 /// No list is asked for more than this at once.
 const LARGEST_PAGE: u64 = 200;
 
@@ -130,7 +133,8 @@ impl Model {
     pub fn listing(&self, operation: usize) -> Option<Listing> {
         let declared = &self.api.operations[operation];
         let has_a_reply = matches!(declared.method.as_str(), "GET" | "POST" | "QUERY");
-        if self.effects[operation] != Effect::Reads || !has_a_reply {
+        let may_have_rows = success_schema(declared).is_none_or(|schema| self.may_hold_a_list(schema, MOST_DEPTH));
+        if self.effects[operation] != Effect::Reads || !has_a_reply || !may_have_rows {
             return None;
         }
         let inputs = self.inputs(operation);
@@ -140,7 +144,8 @@ impl Model {
             self.api.operations[*maker].template.trimmed() == declared.template.trimmed()
                 || direct.any(|one| one.operation == *maker && one.is_direct)
         };
-        let is_under_the_same = |maker: &usize| self.operations[*maker].chain == self.operations[operation].chain;
+        let is_under_the_same =
+            |maker: &usize| self.operations[*maker].chain.starts_with(&self.operations[operation].chain);
         let beside = makers.iter().copied().find(is_beside);
         Some(Listing {
             operation,
@@ -149,6 +154,16 @@ impl Model {
             size: inputs.iter().filter_map(|input| self.as_size(input)).min_by_key(|size| !size.is_sure),
             positions: inputs.iter().filter_map(|input| self.as_position(input)).collect(),
         })
+    }
+
+    fn may_hold_a_list(&self, schema: SchemaId, depth: usize) -> bool {
+        let schemas = &self.api.schemas;
+        let parts = schemas.parts(schema, true);
+        let mut members = parts.iter().flat_map(|part| &schemas[*part].properties).peekable();
+        match members.peek() {
+            None => schemas[schema].types.has(Types::ARRAY) || schemas[schema].types.has(Types::OBJECT),
+            Some(_) => depth > 0 && members.any(|(_, member)| self.may_hold_a_list(*member, depth - 1)),
+        }
     }
 
     pub fn listings(&self) -> impl Iterator<Item = Listing> {
