@@ -61,7 +61,7 @@ fn the_correct_twin_gives_no_finding() {
         );
         assert_eq!(
             ran.report()["totals"]["operationsReached"],
-            68,
+            97,
             "all but the two that need a dictionary or a plugin"
         );
     }

@@ -46,11 +46,11 @@ fn findings_show_again_by_curl_replay_and_recheck() {
     let more = scratch
         .restest(&format!("recheck restest-out --out more --plugin-cmd 'python3 {}'", oracle.display()))
         .expect(1);
-    assert!(more.out.contains("24 errors, 15 warnings"), "{}", more.out);
+    assert!(more.out.contains("41 errors, 15 warnings"), "{}", more.out);
 
     // Fresh servers, so that every identifier must be made anew. `again` has no store.
     for (variant, code, verdict) in
-        [(Variant::Faulty, 1, "38 findings: 38 still there"), (Variant::Correct, 0, "38 findings: 38 fixed")]
+        [(Variant::Faulty, 1, "55 findings: 55 still there"), (Variant::Correct, 0, "55 findings: 55 fixed")]
     {
         let server = serve(variant, 0).unwrap();
         let replayed =

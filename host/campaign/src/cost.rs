@@ -14,8 +14,12 @@ pub struct Cost {
 
 impl Cost {
     pub fn add(&mut self, interaction: &Interaction) {
-        self.requests += 1.0;
-        self.seconds += (interaction.done_at - interaction.sent_at).min(MOST_SECONDS);
+        self.add_part(interaction, 1.0);
+    }
+
+    pub fn add_part(&mut self, interaction: &Interaction, part: f64) {
+        self.requests += part;
+        self.seconds += part * (interaction.done_at - interaction.sent_at).min(MOST_SECONDS);
     }
 
     /// Of the requests or of the time, whichever is more. Setting up is mostly slow creations.

@@ -89,6 +89,11 @@ impl Leases {
         is_write(request) && self.held.iter().any(|lease| is_within(path, &lease.path))
     }
 
+    /// Whether others are kept waiting by an attempt.
+    pub fn holds_others_up(&self, holder: u64) -> bool {
+        self.quiet.iter().any(|(one, operations)| *one == holder && !operations.is_empty())
+    }
+
     pub fn hear(&mut self, interaction: &Interaction, sender: Option<u64>) {
         let request = &interaction.request;
         // Even a write that failed may have been applied.

@@ -12,7 +12,13 @@ use crate::rounds::Coverage;
 
 /// For each lane: the share of the run that it may have, and how many attempts at once. The first three are those of
 /// `TIMINGS`.
-const LANES: [(f64, usize); 4] = [(0.6, 6), (0.2, 8), (0.08, 2), (0.03, 2)];
+const LANES: [(f64, usize); 4] = [(0.6, 6), (0.18, 8), (0.1, 2), (0.02, 2)];
+/// While operations are still being reached, all lanes but the first get only this much of their shares: a check is
+/// worth less than an operation. That lasts until as many requests as this have reached none.
+const WHILE_REACHING: f64 = 0.25;
+const REQUESTS_WITH_NO_NEW_OPERATION: f64 = 400.0;
+/// An attempt under way may overdraw its lane by this much before its next step has to wait.
+const OVERDRAFT: f64 = 1.3;
 const TIMINGS: [Timing; 3] = [Timing::FirstSweep, Timing::Sweep, Timing::Deep];
 /// The lane of the targets that have had their early turns.
 const LATER: usize = 3;
@@ -45,6 +51,14 @@ struct Lane {
     ready: VecDeque<usize>,
     running: usize,
     cost: Cost,
+    allowance: Cost,
+}
+
+impl Lane {
+    /// Of its allowance.
+    fn spent(&self) -> f64 {
+        self.cost.share_of(self.allowance)
+    }
 }
 
 pub struct Sweep {
@@ -53,13 +67,17 @@ pub struct Sweep {
     dormant: Vec<(u32, Vec<usize>)>,
     lanes: [Lane; 4],
     total: Cost,
+    /// The number of requests when an operation last worked for the first time, and how many have yet to.
+    reached_at: f64,
+    unreached: usize,
     names: Vec<&'static str>,
 }
 
 impl Sweep {
     pub fn new(checks: &[&'static dyn Check], model: &Model, testable: &[usize]) -> Self {
-        let (items, lanes, total, names) = Default::default();
-        let mut sweep = Self { items, dormant: vec![(0, vec![]); model.operations.len()], lanes, total, names };
+        let (items, lanes, total, reached_at, names) = Default::default();
+        let dormant = vec![(0, vec![]); model.operations.len()];
+        let mut sweep = Self { items, dormant, lanes, total, reached_at, unreached: testable.len(), names };
         for &check in checks {
             let Some(lane) = TIMINGS.iter().position(|timing| *timing == check.about().timing) else { continue };
             sweep.names.push(check.about().name);
@@ -91,6 +109,10 @@ impl Sweep {
     pub fn wake(&mut self, model: &Model, operation: usize, accepted: &Interaction) {
         let (acceptances, dormant) = &mut self.dormant[operation];
         *acceptances += 1;
+        if *acceptances == 1 {
+            self.reached_at = self.total.requests;
+            self.unreached = self.unreached.saturating_sub(1);
+        }
         if *acceptances > REPLIES_TO_LOOK_AT && !acceptances.is_multiple_of(REPLIES_TO_LOOK_AT) {
             return;
         }
@@ -112,6 +134,11 @@ impl Sweep {
     /// `item` is the number of the attempt that sent it, if one of these did.
     pub fn hear(&mut self, interaction: &Interaction, item: Option<usize>) {
         self.total.add(interaction);
+        let is_reaching = self.unreached > 0 && self.total.requests < self.reached_at + REQUESTS_WITH_NO_NEW_OPERATION;
+        for (position, (lane, (share, _))) in self.lanes.iter_mut().zip(LANES).enumerate() {
+            let part = if is_reaching && position > 0 { WHILE_REACHING } else { 1.0 };
+            lane.allowance.add_part(interaction, share * part);
+        }
         if let Some(position) = item {
             self.lanes[self.items[position].lane].cost.add(interaction);
         }
@@ -119,9 +146,9 @@ impl Sweep {
 
     /// The next attempt that there is room for, and the number to report its outcome under.
     pub fn next(&mut self) -> Option<(usize, &'static dyn Check, Target)> {
-        let may_start = |(lane, (share, most)): &(&mut Lane, (f64, usize))| {
+        let may_start = |(lane, (_, most)): &(&mut Lane, (f64, usize))| {
             let is_due = lane.ready.front().is_some_and(|first| self.items[*first].due_at <= self.total.requests);
-            is_due && lane.running < *most && lane.cost.share_of(self.total) < *share
+            is_due && lane.running < *most && lane.spent() < 1.0
         };
         let (lane, _) = self.lanes.iter_mut().zip(LANES).find(may_start)?;
         let position = lane.ready.pop_front()?;
@@ -129,6 +156,12 @@ impl Sweep {
         let item = &mut self.items[position];
         item.tries += 1;
         Some((position, item.check, item.target.clone()))
+    }
+
+    /// Whether an attempt's next step must wait for its lane. A long attempt would otherwise take a slow API for itself.
+    pub fn is_overdrawn(&self, position: usize) -> bool {
+        let lane = self.items[position].lane;
+        lane > 0 && self.lanes[lane].spent() > OVERDRAFT
     }
 
     pub fn note_a_finding(&mut self, position: usize) {

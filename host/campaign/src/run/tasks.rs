@@ -150,11 +150,14 @@ impl Loop<'_> {
     /// Returns whether there was a step that may go.
     pub fn send_queued(&mut self, now: f64) -> bool {
         let api = &self.generator.model.api;
+        // With nothing else being sent, no lane's allowance would grow.
+        let may_ration = !self.is_settling && !self.saves_the_rest();
         let may_go = |queued: &Queued| {
             let operation = api.position(&queued.step.case.operation);
             let is_silenced = || operation.is_some_and(|one| self.leases.silences(one, Some(queued.task)));
             let is_paused = operation.is_some_and(|one| self.flights.is_paused(one, now));
-            !is_paused && self.leases.sole.map_or_else(|| !is_silenced(), |sole| sole == queued.task)
+            let must_wait = || is_silenced() || (may_ration && self.is_rationed(queued.task));
+            !is_paused && self.leases.sole.map_or_else(|| !must_wait(), |sole| sole == queued.task)
         };
         let Some(position) = self.queued.iter().position(may_go) else { return false };
         let task = self.queued[position].task;
@@ -167,6 +170,12 @@ impl Loop<'_> {
             self.send_one_queued(position, now);
         }
         true
+    }
+
+    fn is_rationed(&self, id: u64) -> bool {
+        let errand = self.tasks.get(&id).map(|task| &task.errand);
+        matches!(errand, Some(Errand::Sweep(position)) if self.sweep.is_overdrawn(*position))
+            && !self.leases.holds_others_up(id)
     }
 
     fn send_one_queued(&mut self, position: usize, now: f64) {

@@ -23,7 +23,7 @@ const MOST_IDLE_TURNS: usize = 64;
 impl Loop<'_> {
     /// A quick API can use up a fixed number of requests while a step is still waiting out its pause, so the last few
     /// are kept for the work under way.
-    fn saves_the_rest(&self) -> bool {
+    pub fn saves_the_rest(&self) -> bool {
         let is_nearly_over =
             self.campaign.limits.most_requests.is_some_and(|most| most - self.sent <= (most / 10).min(MOST_SAVED));
         self.has_paused && is_nearly_over && (!self.tasks.is_empty() || self.backlog.count() > 0)

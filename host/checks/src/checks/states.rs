@@ -18,7 +18,7 @@ static ABOUT: About = About {
     name: "states",
     steps: "Try every operation on a thing in each state that it can be brought into; keep one thing in each",
     kinds: &[],
-    timing: Timing::Sweep,
+    timing: Timing::Deep,
 };
 
 const MOST_STATES: usize = 16;
