@@ -255,7 +255,8 @@ fn a_patch_may_change_what_follows_from_it() {
 
 /// A note with a revision. `honours` says whether `If-Match` is compared, and `lag` how long a write takes to count.
 fn versioned(weak: &'static str, honours: bool, lag: u64) -> Mock {
-    let mut notes: Vec<(Value, u32, Option<(u32, std::time::Instant)>)> = vec![];
+    type StoredUntil = Option<(u32, std::time::Instant)>;
+    let mut notes: Vec<(Value, u32, StoredUntil)> = vec![];
     Mock::start(move |seen| {
         if seen.method == "POST" {
             notes.push((json!({"id": notes.len(), "text": seen.json()["text"]}), 1, None));
