@@ -45,7 +45,7 @@ fn a_request_that_worked_once_works_again_without_its_dictionary() {
 fn a_damaged_foreign_or_outdated_cache_costs_a_notice() {
     let scratch = shop::scratch();
     let run = || scratch.run(&shop::start(1, &[NO_QUANTITY]), 1500, "--cache cache").expect(1).out;
-    assert!(!run().contains("note"));
+    assert!(!run().contains("note:"));
     type Damage = fn(String) -> String;
     let damages: [(Damage, &str); 4] = [
         (|text| text[..text.len() / 2].into(), "is damaged"),
@@ -59,7 +59,8 @@ fn a_damaged_foreign_or_outdated_cache_costs_a_notice() {
         let out = run();
         assert!(out.contains(notice) && out.contains("for 1 operation"), "{out}");
     }
-    assert!(!run().contains("note"), "each part was written anew");
+    let out = run();
+    assert!(!out.contains("note:"), "each part was written anew: {out}");
     scratch
         .write("api.json", scratch.read("api.json").replace(r#""required":["name"]"#, r#""required":["name","city"]"#));
     assert!(scratch.run(&shop::start(1, &[]), 100, "--cache cache").out.contains("no longer fits the document"));

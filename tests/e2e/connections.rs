@@ -18,12 +18,34 @@ fn tls_needs_trust_and_a_client_certificate_and_so_does_the_curl() {
     scratch.shell("cat client.key client.pem > both.pem").expect(0);
     for flags in [format!("--cacert ca.pem {CLIENT}"), "--insecure --cert both.pem".into()] {
         let report = run(&flags).expect(1).report();
-        let curl = format!("no_proxy=127.0.0.1 {}", text(&report["findings"][0]["curl"]));
+        let curl = format!("https_proxy=http://127.0.0.1:1 {}", text(&report["findings"][0]["curl"]));
         assert!(scratch.shell(&curl).out.contains("500 client was let in"), "{curl}");
     }
     run("--cacert api.json").refused(&["--cacert api.json", "PEM"]);
     run("--cert client.pem").refused(&["add --key"]);
     run("--cert none.pem").refused(&["no such file"]);
+}
+
+#[test]
+fn certificates_and_endings_that_curl_takes_are_taken() {
+    let scratch = one_read();
+    let server = scratch.serve("tls.py", &["plain"]);
+    let run = |url: &str, flags: &str| scratch.restest(&format!("run api.json --url {url} --max-requests 3 {flags}"));
+    let by_name = server.url.replace("127.0.0.1", "localhost");
+    let report = run(&by_name, "--cacert localhost.pem --cert old.pem --key client.key").expect(0).report();
+    assert_eq!(report["operations"][0]["replies"], json!({"200": 3}));
+    run(&server.url, "--cacert localhost.pem --cert old.pem --key client.key").expect(3);
+    run(&by_name, "--cacert ca.pem --cert old.pem --key client.key").expect(3);
+    run(&by_name, "--cert client.pem --key server.key").refused(&["--cert client.pem", "not this certificate's"]);
+}
+
+#[test]
+fn a_wait_of_nothing_is_still_a_wait() {
+    for asked in ["0", "Thu, 01 Jan 2015 00:00:00 GMT"] {
+        let mock = Mock::start(move |_| Reply::status(429).with("retry-after", asked));
+        let sent = one_read().run(&mock, 2, "--store --set engine.maxConcurrency=1").interactions();
+        assert!(sent[1]["sentAt"].as_f64().unwrap() >= sent[0]["doneAt"].as_f64().unwrap() + 1.0, "{sent:?}");
+    }
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn findings_show_again_by_curl_replay_and_recheck() {
     assert_eq!(list(&findings).len(), PLANTED.len());
 
     let keys = String::from_iter(crate::demo::keys(&ran.report()).iter().map(|(name, key)| format!("{name}={key}; ")));
-    for finding in list(&findings) {
+    // One request can't show a race.
+    for finding in list(&findings).iter().filter(|finding| finding["kind"] != "race") {
         let shown = &list(&finding["steps"]).last().unwrap()["response"];
         let curl = scratch.shell(&format!("{keys}{}", text(&finding["curl"])));
         let status = curl.out.split(' ').nth(1).map_or(Value::Null, |status| status.parse().unwrap());

@@ -1,7 +1,7 @@
 //! Compares replies with each other and with what was written, leaving out what proves nothing.
 
-use restest_document::Api;
 use restest_document::schema::{Decimal, SchemaId, Side, same};
+use restest_document::{Api, MediaKind};
 use restest_model::is_managed;
 use restest_plugin_api::{Expectation, HIDDEN, Interaction, Operand, Value};
 use restest_text::shortened;
@@ -51,7 +51,10 @@ impl Baseline {
         writes: &[&Interaction],
     ) -> Result<Option<Change>, Untried> {
         let written: Vec<&Value> = writes.iter().filter_map(|write| Some(&write.case.body.as_ref()?.value)).collect();
-        let found = changes(before, after, &self.self_changing, Some(&written)).ok_or(NOT_JSON)?;
+        let mut found = changes(before, after, &self.self_changing, Some(&written)).ok_or(NOT_JSON)?;
+        if writes.iter().any(|write| is_upload(write)) {
+            found.retain(|difference| !difference.is_to_an_address);
+        }
         Ok(found.first().map(|first| {
             let pointer = pointer_of(&first.place)
                 .filter(|pointer| before.json().is_some_and(|was| was.pointer(pointer).is_some()));
@@ -82,12 +85,26 @@ pub struct Difference {
     pub place: String,
     pub before: String,
     pub after: String,
+    /// What was read is a URL or a file's name. A stored file may get a new one each time.
+    is_to_an_address: bool,
+}
+
+fn is_upload(write: &Interaction) -> bool {
+    let kind = write.case.body.as_ref().map(|body| MediaKind::of(&body.media_type));
+    matches!(kind, Some(MediaKind::Multipart | MediaKind::Binary))
 }
 
 fn difference(place: &str, before: Option<&Value>, after: Option<&Value>) -> Difference {
     let shown =
         |value: Option<&Value>| value.map_or_else(|| "nothing".into(), |value| shortened(&value.to_string(), 60));
-    Difference { place: place.trim_start_matches('.').into(), before: shown(before), after: shown(after) }
+    let is_to_an_address =
+        after.and_then(Value::as_str).is_some_and(|text| text.contains(['/', '.']) && !text.contains(' '));
+    Difference {
+        place: place.trim_start_matches('.').into(),
+        before: shown(before),
+        after: shown(after),
+        is_to_an_address,
+    }
 }
 
 type Differs<'a> = dyn FnMut(&str, Option<&Value>, Option<&Value>) + 'a;
@@ -183,14 +200,30 @@ pub fn not_read_back(api: &Api, write: &Interaction, read: &Interaction) -> Vec<
     found
 }
 
+/// Base64 has no dot, and an address nearly always has one.
+fn is_address(read: Option<&Value>) -> bool {
+    read.and_then(Value::as_str).is_some_and(|text| text.contains(['.', ':']))
+}
+
 fn written(api: &Api, place: &str, schema: Option<SchemaId>, sent: &Value, read: &Value, found: &mut Vec<Difference>) {
     match (sent, read) {
         (Value::Object(sent), Value::Object(read)) => {
             for (name, value) in sent.iter().filter(|(name, _)| !is_managed(name)) {
                 let schema = schema.and_then(|id| api.schemas.member(id, name));
                 let is_hidden = |id: SchemaId| {
-                    api.schemas.is_absent_from(id, Side::Reply) || api.schemas[id].format.as_deref() == Some("password")
+                    // A file comes back as its address or its name.
+                    let is_file = |id| {
+                        api.schemas.is_file(id)
+                            || (api.schemas[id].format.as_deref() == Some("byte") && is_address(read.get(name)))
+                    };
+                    api.schemas.is_absent_from(id, Side::Reply)
+                        || api.schemas[id].format.as_deref() == Some("password")
+                        || is_file(id)
+                        || api.schemas.items(id).is_some_and(is_file)
                 };
+                if value.as_str().is_some_and(|text| text.starts_with("data:")) {
+                    continue;
+                }
                 if let Some(back) = read.get(name).filter(|_| !schema.is_some_and(is_hidden)) {
                     written(api, &format!("{place}.{name}"), schema, value, back, found);
                 }

@@ -97,9 +97,7 @@ impl Access {
             credentials.set_users(self.users.clone()).map_err(|why| format!("--auth-file: {why}"))?;
         }
         if let Some((url, api)) = self.token_url.as_ref().zip(api) {
-            credentials
-                .get_token_from(url.as_str(), &api.security_schemes)
-                .map_err(|why| format!("--token-url: {why}"))?;
+            credentials.get_token_from(url.as_str(), api).map_err(|why| format!("--token-url: {why}"))?;
         }
         Ok(credentials)
     }
@@ -118,7 +116,8 @@ impl Access {
                 // A client's secret is for the token's issuer alone.
                 Some(url) => {
                     let mut client = given.clone();
-                    tries.extend(client.log_in_as_client(url.as_str(), None, bare.unwrap_or(key)).map(|()| client));
+                    tries
+                        .extend(client.log_in_as_client(url.as_str(), None, bare.unwrap_or(key), &[]).map(|()| client));
                 }
                 None => {
                     let spellings = bare.into_iter().chain([key.as_str()]);

@@ -1,8 +1,7 @@
 //! Where the API is. A run writes and deletes, and a document's first server is often production.
 
 use restest_document::Api;
-use restest_engine::is_loopback;
-use restest_wire::Base;
+use restest_wire::{Base, is_loopback};
 use url::Url;
 
 use crate::exit::Refusal;
@@ -67,10 +66,10 @@ fn server(api: &Api, fetched_from: Option<&Url>, fallback: &Url) -> Option<Url> 
 
 fn base_path(api: &Api, fetched_from: Option<&Url>) -> Base {
     let anywhere = Url::parse("http://relative.invalid/").expect("a fixed address");
-    Base {
-        origin: String::new(),
-        ..server(api, fetched_from, &anywhere).map(|url| Base::new(&url, false)).unwrap_or_default()
-    }
+    // A host that is only a placeholder, such as `<your site>`, still has its path.
+    let path_alone = || anywhere.join(api.server.as_deref()?.split_once("://")?.1.split_once('/')?.1).ok();
+    let url = server(api, fetched_from, &anywhere).or_else(path_alone);
+    Base { origin: String::new(), ..url.map(|url| Base::new(&url, false)).unwrap_or_default() }
 }
 
 pub fn resolve(given: Option<&Address>, api: &Api, fetched_from: Option<&Url>) -> Result<Base, Refusal> {

@@ -183,7 +183,7 @@ fn user(layers: Layers<'_>, stream: &mut Stream) -> Result<User, Problem> {
 pub fn read(path: &Path, salt: u64) -> Result<Vec<User>, Problem> {
     let file: Parsed = crate::files::parsed(path)?;
     let root = Entry::root(&file);
-    root.only_has("an auth file", &["schemaVersion", "auth", "authTemplate", "configs"])?;
+    root.only_has("an auth file", &["$schema", "schemaVersion", "auth", "authTemplate", "configs"])?;
     let advice = "an auth file needs `auth`, a list of at least one user";
     let listed = root.get("auth").ok_or_else(|| root.problem(advice))?.elements(advice)?;
     let (mut users, mut stream) = (Vec::<User>::new(), Stream::new(salt, Lane::Probe, 0));

@@ -75,8 +75,9 @@ impl Document {
             given.map(Url::to_string).or(trusted.as_ref().map(url::Origin::ascii_serialization)).unwrap_or_default();
         let tries = config.access.for_fetching(given.is_some())?;
         let deadline = process.began + config.budget.min(TO_BOOT);
-        let mut sources = Sources { root: without_query(&url), files: BTreeMap::new() };
-        let mut fetch = |wanted: &Url| {
+        let mut texts = BTreeMap::new();
+        let mut fetch = |wanted: &Url, is_root: bool| {
+            let mut answered = wanted.clone();
             let bytes = match wanted.scheme() {
                 _ if named == "-" && *wanted == url => {
                     files::bounded(std::io::stdin()).map_err(|error| error.to_string())?
@@ -91,22 +92,29 @@ impl Document {
                         &config.transport,
                         deadline,
                     );
-                    process.handle.block_on(fetching).map_err(|why| format!("it can't be fetched: {why}"))?
+                    let (bytes, last) =
+                        process.handle.block_on(fetching).map_err(|why| format!("it can't be fetched: {why}"))?;
+                    if is_root {
+                        answered = last;
+                    }
+                    bytes
                 }
                 other => return Err(format!("`{other}:` addresses can't be read")),
             };
-            sources.files.extend(std::str::from_utf8(&bytes).map(|text| (without_query(wanted), text.to_owned())));
-            Ok(bytes)
+            texts.extend(std::str::from_utf8(&bytes).map(|text| (without_query(&answered), text.to_owned())));
+            Ok((bytes, answered))
         };
         let name = if named == "-" {
             "standard input".into()
         } else {
             fetched_from.as_ref().map_or_else(|| named.into(), without_query)
         };
-        let root =
-            Parsed::new(&name, fetch(&url).map_err(|why| Problem::new(&name, None, why))?, RepeatedKeys::LastWins)?;
-        let api = restest_document::read(root, url.clone(), &mut fetch)?.into();
-        Ok(Self { api, fetched_from, sources })
+        // After a redirect, relative addresses are read from the last one (RFC 3986, 5.1.3).
+        let (bytes, url) = fetch(&url, true).map_err(|why| Problem::new(&name, None, why))?;
+        let root = Parsed::new(&name, bytes, RepeatedKeys::LastWins)?;
+        let api = restest_document::read(root, url.clone(), &mut |wanted| Ok(fetch(wanted, false)?.0))?.into();
+        let sources = Sources { root: without_query(&url), files: texts };
+        Ok(Self { api, fetched_from: fetched_from.map(|_| url), sources })
     }
 }
 

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
 use url::Url;
 
-use restest_text::{MOST_BYTES, Parsed, RepeatedKeys, child};
+use crate::node::Node;
+use crate::survey::{Resource, Survey};
+use restest_text::{MOST_BYTES, Parsed, RepeatedKeys, steps};
 
 const MOST_FILES: usize = 10_000;
 const MOST_HOPS: usize = 32;
@@ -16,79 +17,28 @@ pub type Fetch<'a> = dyn FnMut(&Url) -> Result<Vec<u8>, String> + 'a;
 pub(crate) struct File {
     url: Url,
     pub parsed: Parsed,
-    /// Pointers to the schemas that have an `$anchor` (written `#name`) or an `$id`.
-    anchors: HashMap<String, String>,
+    resources: Vec<Resource>,
+    /// The position of each resource, by its pointer.
+    by_pointer: HashMap<String, usize>,
 }
 
 pub(crate) struct Files {
     pub all: Vec<File>,
+    pub has_dynamic_anchors: bool,
     by_url: HashMap<Url, Result<usize, String>>,
-}
-
-/// A value, and where it stands.
-#[derive(Clone)]
-pub(crate) struct Node<'a> {
-    pub file: usize,
-    pub pointer: String,
-    pub value: &'a Value,
-}
-
-impl<'a> Node<'a> {
-    fn below(&self, key: &str, value: &'a Value) -> Self {
-        Self { file: self.file, pointer: child(&self.pointer, key), value }
-    }
-
-    /// A member that is present and not null.
-    pub fn get(&self, key: &str) -> Option<Self> {
-        self.value.get(key).filter(|value| !value.is_null()).map(|value| self.below(key, value))
-    }
-
-    pub fn text(&self, key: &str) -> Option<&'a str> {
-        self.value.get(key)?.as_str()
-    }
-
-    /// A boolean, even one written in quotes.
-    pub fn flag(&self, key: &str) -> Option<bool> {
-        let value = self.value.get(key)?;
-        value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok())
-    }
-
-    pub fn members(&self, key: &str) -> Vec<(&'a str, Self)> {
-        self.get(key).map(|map| map.entries()).unwrap_or_default()
-    }
-
-    pub fn entries(&self) -> Vec<(&'a str, Self)> {
-        self.value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (key.as_str(), self.below(key, value)))
-            .collect()
-    }
-
-    pub fn elements(&self, key: &str) -> Vec<Self> {
-        let Some(list) = self.get(key) else { return vec![] };
-        let items = list.value.as_array().into_iter().flatten();
-        items.enumerate().map(|(position, value)| list.below(&position.to_string(), value)).collect()
-    }
-
-    pub fn texts(&self, key: &str) -> Vec<String> {
-        match self.value.get(key) {
-            Some(Value::Array(items)) => items.iter().filter_map(restest_text::scalar_text).collect(),
-            Some(Value::String(one)) => vec![one.clone()],
-            _ => vec![],
-        }
-    }
+    /// The file and position of each resource, by the address that it gives itself.
+    by_id: HashMap<Url, (usize, usize)>,
 }
 
 impl Files {
     /// Reads every file that the root refers to. One that can't be read matters only where it is used.
     pub fn gather(root: Parsed, url: Url, fetch: &mut Fetch<'_>) -> Self {
         let mut bytes_left = MOST_BYTES.saturating_sub(root.text.len());
-        let mut files = Self { all: vec![], by_url: HashMap::default() };
+        let mut files =
+            Self { all: vec![], has_dynamic_anchors: false, by_url: HashMap::default(), by_id: HashMap::default() };
         let mut wanted = files.add(url, root);
         while let Some(url) = wanted.pop() {
-            if files.by_url.contains_key(&url) {
+            if files.by_url.contains_key(&url) || files.by_id.contains_key(&url) {
                 continue;
             }
             match files.load(&url, fetch, &mut bytes_left) {
@@ -115,12 +65,25 @@ impl Files {
     }
 
     fn add(&mut self, url: Url, parsed: Parsed) -> Vec<Url> {
-        let (mut references, mut anchors) = (vec![], HashMap::default());
-        survey(&parsed.value, &mut vec![], &mut references, &mut anchors);
-        references.retain(|reference| !anchors.contains_key(*reference));
-        let wanted = references.into_iter().filter_map(|reference| url.join(reference).ok()).collect();
+        let Survey { resources, references, .. } = Survey::of(&parsed.value, &url);
+        // An `$id` under an unknown keyword names nothing, so of two alike, that of a named schema wins.
+        let is_defined =
+            |pointer: &str| pointer.rsplit('/').nth(1).is_none_or(|section| ["$defs", "schemas"].contains(&section));
+        let mut in_order: Vec<_> = resources.iter().enumerate().collect();
+        in_order.sort_by_key(|(_, resource)| !is_defined(&resource.pointer));
+        for (position, resource) in in_order {
+            self.by_id.entry(resource.url.clone()).or_insert((self.all.len(), position));
+            self.has_dynamic_anchors |= !resource.dynamic_anchors.is_empty();
+        }
+        // An `$id` is a name, seldom a place to fetch from, so what no schema is named is looked for beside the file.
+        let is_named = |within: usize, address: &str| {
+            resources[within].url.join(address).is_ok_and(|id| self.by_id.contains_key(&id))
+        };
+        let unnamed = references.into_iter().filter(|(within, address)| !is_named(*within, address));
+        let wanted = unnamed.filter_map(|(_, address)| url.join(address).ok()).collect();
+        let by_pointer = resources.iter().enumerate().map(|(position, one)| (one.pointer.clone(), position)).collect();
         self.by_url.insert(url.clone(), Ok(self.all.len()));
-        self.all.push(File { url, parsed, anchors });
+        self.all.push(File { url, parsed, resources, by_pointer });
         wanted
     }
 
@@ -128,77 +91,75 @@ impl Files {
         Node { file: 0, pointer: String::new(), value: &self.all[0].parsed.value }
     }
 
-    /// What a reference written in `from` points at.
-    pub fn resolve(&self, from: usize, reference: &str) -> Result<Node<'_>, String> {
+    pub fn at(&self, file: usize, pointer: &str) -> Option<Node<'_>> {
+        Some(Node { file, value: self.all[file].parsed.value.pointer(pointer)?, pointer: pointer.into() })
+    }
+
+    /// The innermost resource that holds a node.
+    pub fn resource_of(&self, node: &Node<'_>) -> &Resource {
+        let File { resources, by_pointer, .. } = &self.all[node.file];
+        let outward = std::iter::successors(Some(node.pointer.as_str()), |pointer| Some(pointer.rsplit_once('/')?.0));
+        let position = outward.take_while(|_| resources.len() > 1).find_map(|pointer| by_pointer.get(pointer));
+        &resources[position.copied().unwrap_or(0)]
+    }
+
+    /// What a reference written at `from` points at.
+    pub fn resolve(&self, from: &Node<'_>, reference: &str) -> Result<Node<'_>, String> {
+        self.resolve_within(from, reference, &mut MOST_HOPS.clone())
+    }
+
+    fn resolve_within(&self, from: &Node<'_>, reference: &str, hops_left: &mut usize) -> Result<Node<'_>, String> {
         let broken = |why: &str| format!("`$ref: {reference}` {why}");
         let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let (file, base) = match self.all[from].anchors.get(address) {
-            _ if address.is_empty() => (from, ""),
-            Some(identified) => (from, identified.as_str()),
-            None => match self.all[from].url.join(address).ok().and_then(|url| self.by_url.get(&url)) {
-                Some(Ok(file)) => (*file, ""),
-                Some(Err(reason)) => return Err(broken(&format!("can't be read: {reason}"))),
-                None => return Err(broken("is not an address")),
+        let own = self.resource_of(from);
+        let named = |base: &Url| self.by_id.get(&base.join(address).ok()?);
+        let beside = &self.all[from.file].url;
+        let (file, resource) = match address {
+            "" => (from.file, own),
+            _ => match (
+                named(&own.url).or_else(|| named(beside)),
+                beside.join(address).ok().and_then(|url| self.by_url.get(&url)),
+            ) {
+                (Some((file, position)), _) => (*file, &self.all[*file].resources[*position]),
+                (None, Some(Ok(file))) => (*file, &self.all[*file].resources[0]),
+                (None, Some(Err(reason))) => return Err(broken(&format!("can't be read: {reason}"))),
+                (None, None) => return Err(broken("is not an address")),
             },
         };
-        let File { parsed, anchors, .. } = &self.all[file];
         let decoded = percent_decode_str(fragment).decode_utf8_lossy();
-        [format!("{base}{decoded}"), format!("{base}{fragment}")]
-            .into_iter()
-            .chain(anchors.get(&format!("#{fragment}")).cloned())
-            .find_map(|pointer| Some(Node { file, value: parsed.value.pointer(&pointer)?, pointer }))
-            .ok_or_else(|| broken("points at nothing"))
+        // Documents give a schema an `$id` and go on writing `#/components/…` inside it.
+        let found = [resource, &self.all[file].resources[0]].into_iter().find_map(|resource| {
+            let mut pointers =
+                [&decoded, fragment].into_iter().map(|fragment| format!("{}{fragment}", resource.pointer));
+            match resource.anchors.get(fragment) {
+                Some(pointer) => self.at(file, pointer),
+                None => pointers.find_map(|pointer| self.at(file, &pointer)),
+            }
+        });
+        let through_references = || self.walk(self.at(file, &resource.pointer)?, &decoded, hops_left);
+        found.or_else(through_references).ok_or_else(|| broken("points at nothing"))
+    }
+
+    /// Follows a pointer, and any `$ref` that it passes through, as when a section of `components` is another file.
+    fn walk<'a>(&'a self, mut node: Node<'a>, pointer: &str, hops_left: &mut usize) -> Option<Node<'a>> {
+        for step in steps(pointer) {
+            while node.value.get(&step).is_none() {
+                *hops_left = hops_left.checked_sub(1)?;
+                node = self.resolve_within(&node, node.text("$ref")?, hops_left).ok()?;
+            }
+            node = node.get(&step)?;
+        }
+        pointer.starts_with('/').then_some(node)
     }
 
     /// The node itself, or what its chain of references ends at.
     pub fn follow<'a>(&'a self, mut node: Node<'a>) -> Result<Node<'a>, String> {
         for _ in 0..MOST_HOPS {
             match node.text("$ref") {
-                Some(reference) => node = self.resolve(node.file, reference)?,
+                Some(reference) => node = self.resolve(&node, reference)?,
                 None => return Ok(node),
             }
         }
         Err("its references go round in a circle".into())
-    }
-}
-
-enum Step<'a> {
-    Key(&'a str),
-    Position(usize),
-}
-
-fn survey<'a>(
-    value: &'a Value,
-    trail: &mut Vec<Step<'a>>,
-    references: &mut Vec<&'a str>,
-    anchors: &mut HashMap<String, String>,
-) {
-    let pointer = |trail: &[Step<'_>]| {
-        trail.iter().fold(String::new(), |pointer, step| match step {
-            Step::Key(key) => child(&pointer, key),
-            Step::Position(position) => format!("{pointer}/{position}"),
-        })
-    };
-    for (key, member) in value.as_object().into_iter().flatten() {
-        match (key.as_str(), member) {
-            ("$ref", Value::String(reference)) => {
-                references.extend(reference.split('#').next().filter(|a| !a.is_empty()))
-            }
-            ("$anchor" | "$dynamicAnchor", Value::String(name)) => {
-                _ = anchors.insert(format!("#{name}"), pointer(trail))
-            }
-            ("$id", Value::String(id)) => _ = anchors.insert(id.clone(), pointer(trail)),
-            (_, Value::Object(_) | Value::Array(_)) => {
-                trail.push(Step::Key(key));
-                survey(member, trail, references, anchors);
-                trail.pop();
-            }
-            _ => {}
-        }
-    }
-    for (position, item) in value.as_array().into_iter().flatten().enumerate() {
-        trail.push(Step::Position(position));
-        survey(item, trail, references, anchors);
-        trail.pop();
     }
 }

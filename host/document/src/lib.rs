@@ -4,9 +4,11 @@
 
 mod files;
 mod model;
+mod node;
 mod read;
 mod route;
 pub mod schema;
+mod survey;
 
 pub use files::Fetch;
 pub use model::*;

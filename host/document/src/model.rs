@@ -63,6 +63,8 @@ pub struct Operation {
     pub replies: Vec<Reply>,
     /// Alternatives, each the names of the schemes that it needs together.
     pub security: Vec<Vec<String>>,
+    /// Each OAuth scope that it asks for, after the name of its scheme.
+    pub scopes: Vec<(String, String)>,
     /// The `Accept` header that asks for a declared reply.
     pub accept: Option<String>,
     /// Its JSON Pointer in the root file.
@@ -119,6 +121,10 @@ pub struct Param {
     pub layout: Layout,
     /// For a parameter with `content`, the media type that its value is written in.
     pub media_type: Option<String>,
+    /// How the members of a whole query are written.
+    pub encodings: Vec<Encoding>,
+    /// `allowEmptyValue`.
+    pub may_be_empty: bool,
     pub description: Option<String>,
     pub examples: Vec<Value>,
 }
@@ -128,6 +134,7 @@ pub struct Param {
 pub struct Layout {
     pub style: Style,
     pub explode: bool,
+    /// Only what would end the value is escaped. OpenAPI 3.2's `style: cookie` says this too.
     pub allow_reserved: bool,
 }
 
@@ -157,6 +164,8 @@ pub struct RequestBody {
 
 pub struct Media {
     pub media_type: String,
+    /// The document gave a range, such as `*/*`, and this is only one of its types.
+    pub is_any_type: bool,
     pub schema: SchemaId,
     pub examples: Vec<Value>,
     pub encodings: Vec<Encoding>,
@@ -166,6 +175,8 @@ pub struct Media {
 pub struct Encoding {
     pub property: String,
     pub content_types: Vec<String>,
+    /// Those of its part, in a multipart body.
+    pub headers: Vec<(String, String)>,
     pub layout: Option<Layout>,
 }
 
@@ -195,7 +206,7 @@ impl MediaKind {
             ("multipart", _) => Self::Multipart,
             ("image", _) => Self::Binary,
             (_, "xml") => Self::Xml,
-            (_, "x-ndjson" | "ndjson" | "jsonl" | "x-jsonlines") => Self::JsonLines,
+            (_, "x-ndjson" | "ndjson" | "jsonl" | "x-jsonlines" | "json-seq") => Self::JsonLines,
             (_, "yaml" | "x-yaml") => Self::Yaml,
             (_, subtype) if subtype.starts_with("x-") && subtype.contains("-json-") => Self::Json,
             ("text", _) => Self::Text,
@@ -209,6 +220,13 @@ pub fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
+/// A media type's parameters, less those that don't tell one representation from another.
+fn parameters_of(media_type: &str) -> Vec<(String, String)> {
+    let pairs = media_type.split(';').skip(1).filter_map(|pair| pair.split_once('='));
+    let pairs = pairs.map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim().to_owned()));
+    pairs.filter(|(name, _)| name != "charset" && name != "q").collect()
+}
+
 pub struct Reply {
     pub statuses: Statuses,
     pub content: Vec<ReplyContent>,
@@ -220,7 +238,15 @@ impl Reply {
     /// The most specific entry that covers a media type.
     pub fn content_for(&self, media_type: &str) -> Option<&ReplyContent> {
         let sent = essence(media_type);
-        let exact = self.content.iter().find(|content| content.essence == sent);
+        let likeness = |content: &&ReplyContent| {
+            let given = if content.parameters.is_empty() { vec![] } else { parameters_of(media_type) };
+            let is_given = |(name, value): &&(String, String)| {
+                given.iter().any(|one| one.0 == *name && one.1.trim_matches('"') == value.trim_matches('"'))
+            };
+            let shared = content.parameters.iter().filter(is_given).count();
+            (shared == content.parameters.len(), shared)
+        };
+        let exact = self.content.iter().rev().filter(|content| content.essence == sent).max_by_key(likeness);
         exact.or_else(|| {
             let covers = |range: &str| range.split_once('*').is_some_and(|(start, _)| sent.starts_with(start));
             self.content.iter().filter(|content| covers(&content.essence)).max_by_key(|content| content.essence.len())
@@ -243,7 +269,18 @@ pub enum Statuses {
 
 pub struct ReplyContent {
     pub essence: String,
+    parameters: Vec<(String, String)>,
     pub schema: Option<SchemaId>,
+}
+
+impl ReplyContent {
+    pub(crate) fn new(media_type: &str, schema: Option<SchemaId>) -> Self {
+        Self { essence: essence(media_type), parameters: parameters_of(media_type), schema }
+    }
+
+    pub fn media_type(&self) -> String {
+        self.parameters.iter().fold(self.essence.clone(), |written, (name, value)| format!("{written}; {name}={value}"))
+    }
 }
 
 pub struct ReplyHeader {

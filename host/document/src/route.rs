@@ -15,17 +15,20 @@ pub struct Template {
     pub segments: Vec<Vec<Piece>>,
     /// A fixed query that the document wrote into the path.
     pub query: Option<String>,
+    /// A pattern for each gap that states one, as in `{id:[0-9]+}` and `{name=shelves/*}`.
+    pub patterns: Vec<(String, String)>,
 }
 
 impl Template {
     pub fn parse(path: &str) -> Result<Self, String> {
+        let (path, patterns) = with_bare_gaps(path);
         let sent = path.split('#').next().unwrap_or_default();
         // `{?a,b}` is a URI template's query, which the parameters describe anyway.
         let sent = sent.split("{?").next().unwrap_or_default();
         let (sent, query) = sent.split_once('?').map_or((sent, ""), |parts| parts);
         let fixed: Vec<&str> = query.split('&').filter(|pair| !pair.is_empty() && !pair.contains('{')).collect();
         let segments = sent.strip_prefix('/').unwrap_or(sent).split('/').map(pieces).collect::<Result<_, _>>()?;
-        Ok(Self { segments, query: (!fixed.is_empty()).then(|| fixed.join("&")) })
+        Ok(Self { segments, patterns, query: (!fixed.is_empty()).then(|| fixed.join("&")) })
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = &str> {
@@ -62,6 +65,35 @@ impl Template {
         }
         parts.next().is_none().then_some(values)
     }
+}
+
+/// Routers' own syntax reaches documents unchanged: Spring's `{id:\d+}`, ASP.NET's `{id:int}` and `{id?}`, and
+/// Google's `{name=shelves/*}`. Gives the path with names alone in its gaps, and the patterns that they stated.
+fn with_bare_gaps(mut path: &str) -> (String, Vec<(String, String)>) {
+    let (mut bare, mut patterns) = (String::new(), vec![]);
+    while let Some((before, rest)) = path.split_once('{') {
+        let mut depth = 1;
+        let closes = |c| {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            depth == 0
+        };
+        let Some(end) = rest.find(closes) else { break };
+        let (name, rule) = rest[..end].split_at(rest[..end].find([':', '=']).unwrap_or(end));
+        let pattern = match rule.split_at_checked(1) {
+            Some(("=", glob)) if glob.contains('*') => {
+                Some(regex::escape(glob).replace(r"\*\*", ".+").replace(r"\*", "[^/]+"))
+            }
+            Some((":", regex)) if regex.contains(['[', '\\', '|']) && !regex.starts_with("regex(") => {
+                Some(regex.into())
+            }
+            _ => None,
+        };
+        let name = name.trim().trim_end_matches('?');
+        patterns.extend(pattern.map(|pattern| (name.into(), format!("^(?:{})$", pattern.trim()))));
+        bare.extend([before, "{", name, "}"]);
+        path = &rest[end + 1..];
+    }
+    (bare + path, patterns)
 }
 
 fn pieces(mut segment: &str) -> Result<Vec<Piece>, String> {

@@ -37,7 +37,7 @@ impl Transport {
             .http1_max_headers(MOST_HEADERS)
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never());
-        adjust(self.connection.apply(builder, url))
+        adjust(self.connection.apply(builder, url)?)
             .build()
             .map_err(|error| format!("the HTTP client can't be set up: {}", root_cause(&error)))
     }

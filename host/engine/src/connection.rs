@@ -1,37 +1,38 @@
 //! The TLS and proxy options, which mean what they do in curl.
 
-use hyper_util::client::proxy::matcher::Matcher;
-use reqwest::{Certificate, ClientBuilder, Identity, Proxy};
+use std::sync::Arc;
 
-pub fn is_loopback(url: &url::Url) -> bool {
-    match url.host() {
-        Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{ClientBuilder, Proxy};
+use rustls::pki_types::CertificateDer;
+use rustls::sign::CertifiedKey;
+
+use crate::tls;
+
+/// Proxy variables would otherwise catch loopback too, and the client's own `NO_PROXY=*` misses IP addresses.
+fn is_direct(url: &url::Url) -> bool {
+    let exempt = ["no_proxy", "NO_PROXY"].into_iter().find_map(|name| std::env::var(name).ok());
+    restest_wire::is_loopback(url) || exempt.is_some_and(|hosts| hosts.split(',').any(|host| host.trim() == "*"))
 }
 
 #[derive(Clone, Default)]
 pub struct Connection {
     /// When given, they take the place of the system's.
-    roots: Option<Vec<Certificate>>,
-    identity: Option<Identity>,
+    roots: Vec<CertificateDer<'static>>,
+    identity: Option<Arc<CertifiedKey>>,
     pub insecure: bool,
     proxy: Option<Proxy>,
 }
 
 impl Connection {
     pub fn trust(&mut self, pem: &[u8]) -> Result<(), &'static str> {
-        let roots = Certificate::from_pem_bundle(pem).ok().filter(|roots| !roots.is_empty());
-        self.roots = Some(roots.ok_or("it holds no certificate; give a PEM file, with `BEGIN CERTIFICATE`")?);
-        Ok(())
+        self.roots = tls::certificates(pem);
+        self.roots.first().map(drop).ok_or("it holds no certificate; give a PEM file, with `BEGIN CERTIFICATE`")
     }
 
     /// `pem` holds a certificate and its key.
     pub fn present(&mut self, pem: &[u8]) -> Result<(), &'static str> {
-        let advice = "a PEM certificate and its unencrypted PEM key are needed; if they are two files, add --key";
-        self.identity = Some(Identity::from_pem(pem).map_err(|_| advice)?);
+        self.identity = Some(tls::identity(pem)?.into());
         Ok(())
     }
 
@@ -44,26 +45,20 @@ impl Connection {
 
     fn has_proxy_for(&self, url: &url::Url) -> bool {
         let is_intercepted = |uri| Matcher::from_system().intercept(&uri).is_some();
-        self.proxy.is_some() || (!is_loopback(url) && url.as_str().parse().is_ok_and(is_intercepted))
+        self.proxy.is_some() || (!is_direct(url) && url.as_str().parse().is_ok_and(is_intercepted))
     }
 
-    pub(crate) fn apply(&self, mut builder: ClientBuilder, url: &url::Url) -> ClientBuilder {
+    pub(crate) fn apply(&self, mut builder: ClientBuilder, url: &url::Url) -> Result<ClientBuilder, String> {
         builder = match &self.proxy {
             Some(proxy) => builder.proxy(proxy.clone()),
-            // Proxy variables would otherwise catch loopback too.
-            None if is_loopback(url) => builder.no_proxy(),
+            None if is_direct(url) => builder.no_proxy(),
             None => builder,
         };
-        builder = match &self.roots {
-            Some(roots) => builder.tls_certs_only(roots.clone()),
-            // Reading the system's certificates takes time, and fails in a container that has none.
-            None if url.scheme() == "http" && !self.has_proxy_for(url) => builder.tls_certs_only([]),
-            None => builder,
-        };
-        self.identity
-            .iter()
-            .cloned()
-            .fold(builder, ClientBuilder::identity)
-            .tls_danger_accept_invalid_certs(self.insecure)
+        // Reading the system's certificates takes time, and fails in a container that has none.
+        if url.scheme() == "http" && !self.has_proxy_for(url) {
+            return Ok(builder.tls_certs_only([]));
+        }
+        let config = tls::config(&self.roots, self.identity.as_ref(), self.insecure);
+        Ok(builder.tls_backend_preconfigured(config.map_err(|error| format!("TLS can't be set up: {error}"))?))
     }
 }

@@ -8,7 +8,7 @@ use restest_document::{Api, Operation, SchemeKind, SecurityScheme};
 use restest_plugin_api::Location;
 
 use crate::credential::{Credential, for_a_scheme, is_identifying, is_plain_header, is_plain_value};
-use crate::{Login, Secrets, User};
+use crate::{Login, Secrets, User, csrf};
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -122,7 +122,11 @@ impl Credentials {
             None => (Location::Header, "cookie".into()),
         });
         let given = self.of_everyone().map(|credential| (credential.used.location, credential.used.name));
-        headers.chain(given).chain(obtained).collect()
+        let mut places: Vec<(Location, String)> = headers.chain(given).chain(obtained).collect();
+        if places.iter().any(|(location, name)| *location == Location::Cookie || name == "cookie") {
+            places.extend(csrf::HEADERS.map(|name| (Location::Header, name.into())));
+        }
+        places
     }
 
     /// Replaces the run's one nameless user. What `--auth` and `-H` gave goes with each, unless it has its own.
@@ -142,7 +146,8 @@ impl Credentials {
     }
 
     /// Takes the key of an OAuth scheme as a client's `ID:SECRET`, to be exchanged for a token.
-    pub fn get_token_from(&mut self, url: &str, schemes: &[SecurityScheme]) -> Result<(), String> {
+    pub fn get_token_from(&mut self, url: &str, api: &Api) -> Result<(), String> {
+        let schemes = &api.security_schemes;
         let takes_tokens = |credential: &Credential| {
             let scheme = schemes.iter().find(|scheme| credential.scheme.as_ref() == Some(&scheme.name));
             scheme.is_some() && credential.used.prefix.eq_ignore_ascii_case("bearer ")
@@ -150,12 +155,15 @@ impl Credentials {
         let client = self.all.iter().rposition(takes_tokens).map(|position| self.all.remove(position));
         let advice = "it needs `--auth SCHEME=ID:SECRET`, for an OAuth 2 or bearer scheme of the document";
         let Credential { secret, scheme, .. } = client.ok_or(advice)?;
-        self.log_in_as_client(url, scheme, &secret).ok_or(advice.into())
+        let asked = api.operations.iter().flat_map(|operation| &operation.scopes);
+        let scopes = asked.filter(|(of, _)| Some(of) == scheme.as_ref()).map(|(_, scope)| scope.as_str());
+        let scopes = Vec::from_iter(std::collections::BTreeSet::from_iter(scopes));
+        self.log_in_as_client(url, scheme, &secret, &scopes).ok_or(advice.into())
     }
 
-    pub fn log_in_as_client(&mut self, url: &str, scheme: Option<String>, key: &str) -> Option<()> {
+    pub fn log_in_as_client(&mut self, url: &str, scheme: Option<String>, key: &str, scopes: &[&str]) -> Option<()> {
         let (id, secret) = key.split_once(':')?;
-        self.users[0].login = Some(Login::client_credentials(url, scheme, id, secret));
+        self.users[0].login = Some(Login::client_credentials(url, scheme, id, secret, scopes));
         Some(())
     }
 
@@ -238,6 +246,21 @@ impl Credentials {
             }) {
                 applying.insert(0, credential.clone());
             }
+        }
+        // Cookies copied from a browser need their CSRF token repeated too.
+        for cookie in
+            applying.clone().iter().filter(|one| one.used.location == Location::Cookie || one.used.name == "cookie")
+        {
+            let pairs = if cookie.used.name == "cookie" {
+                cookie.secret.clone()
+            } else {
+                format!("{}={}", cookie.used.name, cookie.secret)
+            };
+            let label =
+                cookie.used.variable.trim_start_matches("RESTEST_KEY_").strip_suffix("COOKIE").unwrap_or_default();
+            let mut repeated = csrf::repeated(label, &pairs, None);
+            repeated.retain(|header| applying.iter().all(|given| given.used.name != header.used.name));
+            applying.extend(repeated);
         }
         // With nothing else given, such a header may be the credential after all.
         if applying.iter().all(|credential| credential.stays) && !self.logs_in() {

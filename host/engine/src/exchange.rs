@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use reqwest::Client;
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
+use reqwest::header::{
+    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, TRANSFER_ENCODING,
+};
 use restest_plugin_api::{Content, FailureKind, Response};
 use tokio::time::{Instant, timeout_at};
 
@@ -38,16 +40,35 @@ pub(crate) fn end_at_a_character(bytes: &mut Vec<u8>) {
 }
 
 fn is_stream(content_type: &str) -> bool {
-    let words = ["stream", "ndjson", "jsonl", "json-seq", "x-mixed-replace"];
-    content_type != "application/json"
-        && !content_type.contains("octet-stream")
-        && words.iter().any(|word| content_type.contains(word))
+    let essence = restest_document::essence(content_type);
+    let subtypes = ["event-stream", "x-mixed-replace", "stream+json", "raw-stream", "multiplexed-stream"];
+    restest_document::MediaKind::of(&essence) == restest_document::MediaKind::JsonLines
+        || subtypes.iter().any(|subtype| essence.ends_with(subtype))
+        || content_type.replace(' ', "").contains(";stream=")
 }
 
+/// The next piece of a body. One with no stated length ends with its connection, whether or not TLS says goodbye.
+pub(crate) async fn next_chunk(
+    reply: &mut reqwest::Response,
+    headers: &HeaderMap,
+) -> reqwest::Result<Option<impl AsRef<[u8]> + use<>>> {
+    let is_end = |error: &reqwest::Error| {
+        let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+        !headers.contains_key(CONTENT_LENGTH)
+            && !headers.contains_key(TRANSFER_ENCODING)
+            && causes.any(|cause| {
+                cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::UnexpectedEof)
+            })
+    };
+    reply.chunk().await.or_else(|error| if is_end(&error) { Ok(None) } else { Err(error) })
+}
+
+/// `may_be_long` is asked at most once, when a JSON body passes the usual limit.
 pub(crate) async fn exchange(
     client: &Client,
     mut request: reqwest::Request,
     transport: &Transport,
+    may_be_long: impl Fn() -> bool,
 ) -> Result<Response, Failure> {
     request.headers_mut().entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(crate::coding::ACCEPTED));
     let mut reply = client.execute(request).await.map_err(failure)?;
@@ -55,31 +76,43 @@ pub(crate) async fn exchange(
     let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let sample_ends =
         content_type.is_some_and(is_stream).then(|| Instant::now() + STREAM_SAMPLE.min(transport.read_timeout / 2));
-    let (mut bytes, most) = (vec![], transport.most_body_bytes);
+    let is_json =
+        content_type.is_some_and(|label| restest_document::MediaKind::of(label) == restest_document::MediaKind::Json);
+    let (mut bytes, usual) = (vec![], transport.most_body_bytes);
+    let long_limit = std::sync::OnceLock::new();
+    let limit_for = |length: usize| match length > usual && is_json {
+        true => *long_limit
+            .get_or_init(|| if may_be_long() { usual.saturating_mul(crate::long_replies::LONGER) } else { usual }),
+        false => usual,
+    };
     let mut truncated = loop {
         let chunk = match sample_ends {
-            Some(end) => timeout_at(end, reply.chunk()).await.ok(),
-            None => Some(reply.chunk().await),
+            Some(end) => timeout_at(end, next_chunk(&mut reply, &headers)).await.ok(),
+            None => Some(next_chunk(&mut reply, &headers).await),
         };
         match chunk.transpose().map_err(failure)? {
-            Some(Some(chunk)) => bytes.extend_from_slice(&chunk[..chunk.len().min(most + 1 - bytes.len())]),
+            Some(Some(chunk)) => bytes.extend_from_slice(chunk.as_ref()),
             Some(None) => break false,
             // Its sample is over.
             None => break true,
         }
-        if bytes.len() > most {
+        if bytes.len() > limit_for(bytes.len()) {
             break true;
         }
     };
 
     if let Some(codings) = headers.remove(CONTENT_ENCODING) {
         headers.remove(CONTENT_LENGTH);
-        let is_whole;
-        (bytes, is_whole) = crate::coding::decode(&String::from_utf8_lossy(codings.as_bytes()), bytes, most);
+        let decode = |most| crate::coding::decode(&String::from_utf8_lossy(codings.as_bytes()), bytes.clone(), most);
+        let (mut decoded, mut is_whole) = decode(usual);
+        if !is_whole && decoded.len() >= usual && limit_for(usual + 1) > usual {
+            (decoded, is_whole) = decode(limit_for(usual + 1));
+        }
+        bytes = decoded;
         truncated |= !is_whole;
     }
     if truncated {
-        bytes.truncate(most);
+        bytes.truncate(usual);
         end_at_a_character(&mut bytes);
     }
     bytes.shrink_to_fit();

@@ -9,20 +9,21 @@ use restest_text::MOST_BYTES;
 use url::Url;
 
 use crate::client::root_cause;
+use crate::login::Proof;
 use crate::{Credentials, Transport};
 
 const BETWEEN_TRIES: Duration = Duration::from_millis(250);
 const MOST_REDIRECTS: usize = 5;
 
 /// Tries each set of credentials until one isn't refused. A service that is still starting is asked
-/// again until `deadline`. A login's path is taken from `base`.
+/// again until `deadline`. A login's path is taken from `base`. Gives the address that answered too.
 pub async fn fetch(
     url: &Url,
     credentials: &[Credentials],
     base: &str,
     transport: &Transport,
     deadline: Instant,
-) -> Result<Vec<u8>, String> {
+) -> Result<(Vec<u8>, Url), String> {
     let origin = url.origin();
     let within_origin = Policy::custom(move |attempt| {
         match attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
@@ -44,20 +45,29 @@ pub async fn fetch(
         let status = reply.status();
         match status.as_u16() {
             200..=299 => {
-                let mut bytes = vec![];
-                while let Some(chunk) =
-                    reply.chunk().await.map_err(|error| root_cause(&error))?.filter(|_| bytes.len() <= MOST_BYTES)
+                let (mut bytes, headers) = (vec![], reply.headers().clone());
+                while bytes.len() <= MOST_BYTES
+                    && let Some(chunk) =
+                        crate::exchange::next_chunk(&mut reply, &headers).await.map_err(|error| root_cause(&error))?
                 {
-                    bytes.extend_from_slice(&chunk);
+                    bytes.extend_from_slice(chunk.as_ref());
                 }
-                let codings = reply.headers().get(CONTENT_ENCODING).and_then(|value| value.to_str().ok());
-                return Ok(crate::coding::decode(codings.unwrap_or_default(), bytes, MOST_BYTES).0);
+                let codings = headers.get(CONTENT_ENCODING).and_then(|value| value.to_str().ok());
+                return Ok((
+                    crate::coding::decode(codings.unwrap_or_default(), bytes, MOST_BYTES).0,
+                    reply.url().clone(),
+                ));
             }
             502..=504 if Instant::now() + BETWEEN_TRIES < deadline => tokio::time::sleep(BETWEEN_TRIES).await,
             401 | 403 => match given.users[0].login.clone() {
                 Some(login) => {
                     let obtained = login.perform("", base, transport, &given.secrets()).await;
-                    given.add(obtained.map_err(|why| format!("logging in failed: {why}"))?.credential);
+                    match obtained.map_err(|why| format!("logging in failed: {why}"))?.proof {
+                        Proof::Token(credential) => given.add(credential),
+                        Proof::Cookies(jar) => {
+                            jar.credentials("", url.path()).into_iter().for_each(|one| given.add(one))
+                        }
+                    }
                     given.users[0].login = None;
                 }
                 None => {

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use restest_plugin_api::{Content, Location, Request, Response, Value};
-use restest_text::{scalar_text, shortened};
-use url::{Url, form_urlencoded};
+use restest_plugin_api::{Location, Response, Value};
+use restest_text::scalar_text;
+use url::form_urlencoded;
 
 use crate::credential::Credential;
+use crate::jar::Jar;
+use crate::visit::{Call, Visit};
 use crate::{Secrets, Transport};
 
 /// Members of a login's payload that say who logs in, and those that say how. Any other is a secret.
@@ -23,15 +25,6 @@ pub struct User {
     /// Makes the user, before its first login.
     pub sign_up: Option<Call>,
     pub login: Option<Login>,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Call {
-    pub method: String,
-    /// A URL, or a path under the API's base address.
-    pub address: String,
-    pub headers: Vec<(String, String)>,
-    pub body: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -55,9 +48,14 @@ pub struct Token {
     pub scheme: Option<String>,
 }
 
+pub(crate) enum Proof {
+    Token(Credential),
+    Cookies(Jar),
+}
+
 /// What a login gave.
 pub(crate) struct Obtained {
-    pub credential: Credential,
+    pub proof: Proof,
     pub secrets: Vec<String>,
     /// Who the token says that it belongs to.
     pub names: Vec<String>,
@@ -101,41 +99,15 @@ fn texts(name: &str, value: &Value, found: &mut Vec<(String, String)>) {
     }
 }
 
-impl Call {
-    fn url(&self, base: &str) -> String {
-        if self.address.starts_with('/') { [base, &self.address].concat() } else { self.address.clone() }
-    }
-
-    /// The address less its login and its query, which may hold a secret.
-    fn shown(&self, base: &str) -> String {
-        let bare = Url::parse(&self.url(base)).map(|url| url.origin().ascii_serialization() + url.path());
-        format!("{} {}", self.method, bare.as_deref().unwrap_or("to the login's address"))
-    }
-
-    /// A login form answers with a redirect as often as with a 2xx.
-    pub(crate) async fn send(&self, base: &str, transport: &Transport, secrets: &Secrets) -> Result<Response, String> {
-        let mut request = Request::default();
-        request.url = self.url(base);
-        request.headers = self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();
-        (request.method, request.body) = (self.method.clone(), self.body.as_deref().map(Content::new));
-        let unsendable = || format!("{} can't be written as HTTP; check its address and headers", self.shown(base));
-        let url = Url::parse(&request.url).map_err(|_| unsendable())?;
-        let client = transport.client(&url, |builder| builder.timeout(transport.read_timeout))?;
-        let prepared = crate::request::build(&request, url, &[]).ok_or_else(unsendable)?;
-        match crate::exchange::exchange(&client, prepared, transport).await {
-            Ok(reply) if reply.status < 400 => Ok(reply),
-            Ok(reply) => {
-                let said = shortened(secrets.hide(&reply.body.lossy_text()).trim(), 200);
-                Err(format!("{} answered {} {said}", self.shown(base), reply.status).trim_end().into())
-            }
-            Err((_, why)) => Err(format!("{} got no reply: {}", self.shown(base), secrets.hide(&why))),
-        }
-    }
-}
-
 impl Login {
     /// RFC 6749, 4.4. Servers must take the client's secret in a header (2.3.1), but some take it only in the body.
-    pub(crate) fn client_credentials(url: &str, scheme: Option<String>, id: &str, secret: &str) -> Self {
+    pub(crate) fn client_credentials(
+        url: &str,
+        scheme: Option<String>,
+        id: &str,
+        secret: &str,
+        scopes: &[&str],
+    ) -> Self {
         let escaped = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
         let (id, secret) = (escaped(id), escaped(secret));
         let call = |basic: Option<String>, more: &str| {
@@ -157,7 +129,11 @@ impl Login {
             template: "Bearer {token}".into(),
             scheme,
         };
-        let calls = vec![call(Some(basic), ""), call(None, &format!("&client_id={id}&client_secret={secret}"))];
+        // A client that may not have every scope is asked again with none, and gets its usual ones.
+        let scope = (!scopes.is_empty()).then(|| format!("&scope={}", escaped(&scopes.join(" "))));
+        let in_body = format!("&client_id={id}&client_secret={secret}");
+        let both_ways = |scope: String| [call(Some(basic.clone()), &scope), call(None, &(scope + &in_body))];
+        let calls = scope.into_iter().chain([String::new()]).flat_map(both_ways).collect();
         Self { calls, token: Some(token) }
     }
 
@@ -171,10 +147,11 @@ impl Login {
     ) -> Result<Obtained, String> {
         let mut first_refusal = None;
         for call in &self.calls {
-            match call.send(base, transport, secrets).await {
+            let mut visit = Visit { base, transport, secrets, jar: Jar::default() };
+            match visit.send(call).await {
                 Ok(reply) => {
                     let explained = |why| format!("{} answered {}, but {why}", call.shown(base), reply.status);
-                    return self.read(label, &reply).map_err(explained);
+                    return self.read(label, &reply, visit.jar).map_err(explained);
                 }
                 Err(why) => _ = first_refusal.get_or_insert(why),
             }
@@ -182,13 +159,12 @@ impl Login {
         Err(first_refusal.unwrap_or_default())
     }
 
-    fn read(&self, label: &str, reply: &Response) -> Result<Obtained, String> {
+    fn read(&self, label: &str, reply: &Response, jar: Jar) -> Result<Obtained, String> {
         let Some(Token { is_in_body, selector, location, name, template, scheme }) = &self.token else {
-            let set = reply.headers.iter().filter(|(name, _)| name == "set-cookie");
-            let pairs: Vec<&str> = set.filter_map(|(_, cookie)| cookie.split(';').next()).map(str::trim).collect();
-            let credential = Credential::header("cookie", &format!("{label}cookie"), &pairs.join("; "));
-            let credential = credential.check().map_err(|_| "set no cookie")?;
-            return Ok(Obtained { secrets: credential.secrets(), credential, names: vec![], lasts: None });
+            if !jar.has_a_session() {
+                return Err("set no cookie for a session; check the name and the password".into());
+            }
+            return Ok(Obtained { secrets: jar.secrets(), proof: Proof::Cookies(jar), names: vec![], lasts: None });
         };
         let token = match (is_in_body, reply.json()) {
             (false, _) => reply.header(selector).map(String::from),
@@ -211,7 +187,7 @@ impl Login {
         secrets.extend(["refresh_token", "refreshToken", "id_token"].into_iter().filter_map(member));
         let names = names_in_token(&token);
         secrets.push(token);
-        Ok(Obtained { credential, secrets, names, lasts: lasts.filter(|lasts| !lasts.is_zero()) })
+        Ok(Obtained { proof: Proof::Token(credential), secrets, names, lasts: lasts.filter(|lasts| !lasts.is_zero()) })
     }
 }
 

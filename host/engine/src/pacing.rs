@@ -69,7 +69,9 @@ pub fn retry_after(response: &Response) -> Option<f64> {
     let until = || {
         Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64())
     };
-    value.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0).or_else(until)
+    let asked = value.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0).or_else(until)?;
+    // Both spellings round down to whole seconds, so nothing means less than one.
+    Some(if asked > 0.0 { asked } else { 1.0 })
 }
 
 #[cfg(test)]

@@ -9,10 +9,13 @@ use url::Url;
 
 use crate::credential::Credential;
 use crate::exchange::{Failure, exchange, unsent, unwritable};
+use crate::long_replies::LongReplies;
 use crate::request::{add_in_the_open, build, remove_carrier};
 use crate::secrets::Secrets;
 use crate::session::{Session, Site};
-use crate::{Credentials, Transport};
+use crate::slash::Slashes;
+use crate::visit::Visit;
+use crate::{Credentials, Transport, csrf};
 use reqwest::Client;
 
 const SECONDS_TO_HANG_UP: f64 = 0.05;
@@ -29,6 +32,8 @@ pub struct Engine {
     headers: Vec<(String, String)>,
     /// The run's own user, then any other.
     sessions: Vec<Session>,
+    slashes: Slashes,
+    long_replies: LongReplies,
     began: Instant,
     activity: Mutex<Activity>,
     abandon: watch::Sender<()>,
@@ -63,6 +68,8 @@ impl Engine {
             unpooled: transport.client(&origin, |builder| builder.pool_max_idle_per_host(0))?,
             headers: credentials.headers.clone(),
             sessions: (0..credentials.users.len()).map(|user| Session::new(&api, credentials, user)).collect(),
+            slashes: Slashes::new(api.operations.len()),
+            long_replies: LongReplies::default(),
             site: Site { api, base: base.url(), transport, secrets },
             activity: Mutex::default(),
             abandon: watch::Sender::new(()),
@@ -78,8 +85,13 @@ impl Engine {
         for session in &self.sessions {
             let who = session.user.name.as_ref().map(|name| format!(" for `{name}`")).unwrap_or_default();
             if let Some(call) = &session.user.sign_up {
-                let sent = call.send(&site.base, &site.transport, &site.secrets).await;
-                sent.map_err(|why| format!("signing up failed{who}: {why}"))?;
+                let mut visit = Visit {
+                    base: &site.base,
+                    transport: &site.transport,
+                    secrets: &site.secrets,
+                    jar: Default::default(),
+                };
+                visit.send(call).await.map_err(|why| format!("signing up failed{who}: {why}"))?;
             }
             names.extend(session.log_in(site).await.map_err(|why| format!("logging in failed{who}: {why}"))?);
         }
@@ -163,7 +175,7 @@ impl Engine {
         shown
     }
 
-    /// A 401 that a new login cures is never seen outside.
+    /// A refusal that a new login cures is never seen outside, and nor is a redirect to the other slash.
     async fn deliver(&self, client: &Client, interaction: &mut Interaction) -> Result<Response, Failure> {
         let (site, wanted) = (&self.site, interaction.case.credentials);
         let operation = self.admit(interaction).map_err(unsent)?;
@@ -176,13 +188,25 @@ impl Engine {
         let is_as_user = !matches!(wanted, Sent::None | Sent::Wrong);
         interaction.user = session.user.name.clone().filter(|_| is_as_user);
         let (mut grant, mut resends) = (session.current(site).await, 0);
+        self.slashes.respell(&site.api, operation, &mut interaction.request);
+        let unprepared = (!is_as_user).then(|| interaction.request.clone());
         loop {
-            let request = self.prepare(interaction, &grant.credentials[operation])?;
-            let response = exchange(client, request, &site.transport).await?;
-            if !is_as_user || interaction.request.credentials.is_empty() {
+            let credentials = session.credentials(&grant, operation, interaction.request.path());
+            let request = self.prepare(interaction, &credentials)?;
+            let response = exchange(client, request, &site.transport, || self.long_replies.admit(operation)).await?;
+            if self.slashes.follow(&site.api, operation, &mut interaction.request, &response) {
+                // Wrong credentials are written into the request, and must not be added twice.
+                if let Some(unprepared) = &unprepared {
+                    interaction.request.clone_from(unprepared);
+                    self.slashes.respell(&site.api, operation, &mut interaction.request);
+                }
+                continue;
+            }
+            // A session's cookies may all have expired.
+            if !is_as_user || (interaction.request.credentials.is_empty() && !grant.has_cookies()) {
                 return Ok(response);
             }
-            match session.hear(operation, response.status, &grant, resends, site).await {
+            match session.hear(operation, &response, &grant, resends, site).await {
                 Some(newer) => (grant, resends) = (newer, resends + 1),
                 None => return Ok(response),
             }
@@ -225,6 +249,11 @@ impl Engine {
         } else {
             credentials
         };
+        // Over TLS, Django takes a CSRF token only from a page of its own.
+        let has_token = credentials.iter().any(|one| csrf::HEADERS.contains(&one.used.name.as_str()));
+        if has_token && self.origin.scheme() == "https" && request.header("referer").is_none() {
+            request.headers.push(("referer".into(), self.origin.to_string()));
+        }
         request.credentials = credentials.iter().map(|credential| credential.used.clone()).collect();
         // Joining spares parsing the host again. A path that starts with two slashes would be read as a host.
         let own = &self.origin;

@@ -1,38 +1,34 @@
 //! One user's credentials as they stand, renewed when they age or are refused.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use restest_document::Api;
+use restest_document::{Api, Operation};
+use restest_plugin_api::Response;
 
 use crate::credential::Credential;
+use crate::jar::Jar;
+use crate::login::Proof;
 use crate::secrets::Secrets;
+use crate::standing::{Advice, MOST_RESENDS, Standings, turns_away};
 use crate::{Credentials, Transport, User};
 
 /// A token is renewed this far into its life.
 const RENEW_AFTER: f64 = 0.8;
 const BETWEEN_FAILED_LOGINS: Duration = Duration::from_secs(2);
-const MOST_RESENDS: usize = 3;
 
 /// The credentials between two logins.
 pub(crate) struct Grant {
     /// Those of each operation.
-    pub credentials: Vec<Vec<Credential>>,
+    credentials: Vec<Vec<Credential>>,
+    jar: Option<Mutex<Jar>>,
     renew_at: Option<Instant>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    Untried,
-    LetIn,
-    /// It answered 401 to a new token too, so its 401s say nothing about the token.
-    Refused,
 }
 
 struct State {
     grant: Arc<Grant>,
-    standings: Vec<Standing>,
-    has_worked: bool,
+    standings: Standings,
     failure: Option<(Instant, String)>,
 }
 
@@ -52,18 +48,39 @@ pub(crate) struct Session {
     logging_in: tokio::sync::Mutex<()>,
 }
 
-fn grant(api: &Api, credentials: &Credentials, renew_at: Option<Instant>) -> Arc<Grant> {
-    let credentials = api.operations.iter().map(|operation| credentials.for_operation(Some(operation))).collect();
-    Arc::new(Grant { credentials, renew_at })
+impl Grant {
+    fn new(api: &Api, credentials: &Credentials, jar: Option<Jar>, renew_at: Option<Instant>) -> Arc<Self> {
+        let credentials = api.operations.iter().map(|operation| credentials.for_operation(Some(operation))).collect();
+        Arc::new(Self { credentials, jar: jar.map(Mutex::new), renew_at })
+    }
+
+    pub fn has_cookies(&self) -> bool {
+        self.jar.is_some()
+    }
+
+    fn jar(&self) -> Option<MutexGuard<'_, Jar>> {
+        self.jar.as_ref().map(|jar| jar.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// Whether the cookies that it sets would be those of someone else's session.
+fn may_change_user(operation: &Operation) -> bool {
+    let name = format!("{} {}", operation.name, operation.id.as_deref().unwrap_or_default())
+        .to_lowercase()
+        .replace(['-', '_'], "");
+    let words =
+        ["login", "logon", "signin", "signup", "regist", "auth", "session", "impersonat", "sudo", "user", "account"];
+    words.iter().any(|word| name.contains(word)) && (!operation.is_safe() || name.contains("impersonat"))
 }
 
 impl Session {
     pub fn new(api: &Api, credentials: &Credentials, position: usize) -> Self {
-        let (given, standings) = (credentials.of_user(position), vec![Standing::Untried; api.operations.len()]);
+        let given = credentials.of_user(position);
         Self {
             user: credentials.users[position].clone(),
             label: credentials.label(position),
-            state: State { grant: grant(api, &given, None), standings, has_worked: false, failure: None }.into(),
+            state: State { grant: Grant::new(api, &given, None, None), standings: Standings::new(api), failure: None }
+                .into(),
             logging_in: Default::default(),
             given,
         }
@@ -73,17 +90,28 @@ impl Session {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// What goes with a request to `path`.
+    pub fn credentials<'a>(&self, grant: &'a Grant, operation: usize, path: &str) -> Cow<'a, [Credential]> {
+        let given = &grant.credentials[operation];
+        let Some(kept) = grant.jar().map(|jar| jar.credentials(&self.label, path)) else { return given.into() };
+        let others = given.iter().filter(|one| kept.iter().all(|other| other.used.name != one.used.name));
+        others.chain(&kept).cloned().collect()
+    }
+
     /// Returns the names that the token gives the user.
     pub async fn log_in(&self, site: &Site) -> Result<Vec<String>, String> {
         let Some(login) = &self.user.login else { return Ok(vec![]) };
         let began = Instant::now();
         let outcome = login.perform(&self.label, &site.base, &site.transport, &site.secrets).await;
         self.state().failure = outcome.as_ref().err().map(|why| (Instant::now(), why.clone()));
-        let (obtained, mut credentials) = (outcome?, self.given.clone());
+        let (obtained, mut credentials, mut jar) = (outcome?, self.given.clone(), None);
         site.secrets.add_obtained(obtained.secrets);
-        credentials.add(obtained.credential);
+        match obtained.proof {
+            Proof::Token(credential) => credentials.add(credential),
+            Proof::Cookies(cookies) => jar = Some(cookies),
+        }
         let renew_at = obtained.lasts.and_then(|lasts| began.checked_add(lasts.mul_f64(RENEW_AFTER)));
-        self.state().grant = grant(&site.api, &credentials, renew_at);
+        self.state().grant = Grant::new(&site.api, &credentials, jar, renew_at);
         Ok(obtained.names)
     }
 
@@ -100,9 +128,9 @@ impl Session {
             let failed_lately = state.failure.as_ref().is_some_and(|(at, _)| at.elapsed() < BETWEEN_FAILED_LOGINS);
             Arc::ptr_eq(&state.grant, stale) && !failed_lately
         };
-        if is_due {
-            // A failure is kept, and told if the run is locked out.
-            let _ = Box::pin(self.log_in(site)).await;
+        // A failure is kept, and told if the run is locked out.
+        if is_due && Box::pin(self.log_in(site)).await.is_ok() {
+            self.state().standings.note_login();
         }
         self.state().grant.clone()
     }
@@ -116,27 +144,29 @@ impl Session {
     pub async fn hear(
         &self,
         operation: usize,
-        status: u16,
+        reply: &Response,
         used: &Arc<Grant>,
         resends: usize,
         site: &Site,
     ) -> Option<Arc<Grant>> {
         self.user.login.as_ref()?;
-        let (may_log_in, latest) = {
-            let state = &mut *self.state();
-            let standing = &mut state.standings[operation];
-            match (status, *standing) {
-                (401, Standing::Untried) if resends > 0 => *standing = Standing::Refused,
-                (401, _) if resends == MOST_RESENDS => *standing = Standing::Refused,
-                (401, _) | (300.., Standing::Refused) => {}
-                _ => (*standing, state.has_worked) = (Standing::LetIn, true),
-            }
-            (state.has_worked && *standing != Standing::Refused, state.grant.clone())
-        };
-        if status != 401 || resends == MOST_RESENDS {
-            return None;
+        if reply.header("set-cookie").is_some() && !may_change_user(&site.api.operations[operation]) {
+            used.jar().into_iter().for_each(|mut jar| jar.hear(reply, true));
         }
-        let next = if may_log_in { self.replace(used, site).await } else { latest };
+        // A login that is under way, or just done, may be the cure, or may have ended the session that was used.
+        if turns_away(reply) && resends < MOST_RESENDS {
+            drop(self.logging_in.lock().await);
+            let latest = self.state().grant.clone();
+            if !Arc::ptr_eq(&latest, used) {
+                return Some(latest);
+            }
+        }
+        let advice = self.state().standings.hear(operation, reply, resends);
+        let next = match advice {
+            Advice::Accept => return None,
+            Advice::LogIn => self.replace(used, site).await,
+            Advice::TryNewer => self.state().grant.clone(),
+        };
         (!Arc::ptr_eq(&next, used)).then_some(next)
     }
 }

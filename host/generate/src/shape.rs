@@ -266,13 +266,27 @@ impl Branch {
     fn take(schemas: &Schemas, ids: &[SchemaId], turn: usize) -> Self {
         let mut branch = Self { parts: ids.to_vec(), forks: vec![], rivals: vec![], taken: vec![] };
         let mut next = 0;
-        while let Some(id) = branch.parts.get(next).filter(|_| next < MOST_PARTS) {
+        while let Some(ref id) = branch.parts.get(next).copied().filter(|_| next < MOST_PARTS) {
             let (schema, rare) = (&schemas[*id], schemas[*id].rare());
             let mut more = schema.all_of.clone();
+            // A parent stands for each of its children, unless it lists its alternatives itself.
+            let children =
+                if rare.one_of.is_empty() && rare.any_of.is_empty() { schemas.children(*id) } else { vec![] };
+            let is_chosen = |part: &SchemaId| part != id && schemas.extends(*part, *id);
+            if !children.is_empty() && !branch.parts.iter().any(is_chosen) {
+                let child = children[branch.fork(children.len(), turn)];
+                more.push(child);
+                branch.taken.push(child);
+            }
             for (ways, exclusive) in [(&rare.any_of, false), (&rare.one_of, true)] {
                 // A child that extends its parent is already the parent's branch.
                 if !ways.is_empty() && !ways.iter().any(|way| branch.parts.contains(way)) {
-                    let way = ways[branch.fork(ways.len(), turn)];
+                    let mut usable: Vec<SchemaId> =
+                        ways.iter().copied().filter(|way| !branch.asks_only_the_unsendable(schemas, *way)).collect();
+                    if usable.is_empty() {
+                        usable.clone_from(ways);
+                    }
+                    let way = usable[branch.fork(usable.len(), turn)];
                     more.push(way);
                     branch.taken.push(way);
                     branch.rivals.extend(ways.iter().filter(|other| exclusive && **other != way));
@@ -293,6 +307,19 @@ impl Branch {
         branch
     }
 
+    /// Whether all that a way does is require members that are read-only.
+    fn asks_only_the_unsendable(&self, schemas: &Schemas, way: SchemaId) -> bool {
+        let is_read_only = |name: &String| {
+            let mut declared = self.parts.iter().filter_map(|part| schemas[*part].property(name));
+            declared.any(|member| schemas.is_absent_from(member, Side::Request))
+        };
+        let way = &schemas[way];
+        !way.required.is_empty()
+            && way.properties.is_empty()
+            && way.all_of.is_empty()
+            && way.required.iter().all(is_read_only)
+    }
+
     /// The first fork goes through its ways in turn; later ones are scattered, so that none is always the same.
     fn fork(&mut self, ways: usize, turn: usize) -> usize {
         let scattered = ((turn as u64) << 8 | self.forks.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
@@ -306,7 +333,9 @@ fn needs_validating(schema: &Schema) -> bool {
     let rare = schema.rare();
     !rare.one_of.is_empty()
         || !rare.dependent_schemas.is_empty()
-        || [rare.not, rare.condition, rare.contains, rare.unevaluated, rare.property_names].iter().any(Option::is_some)
+        || [rare.not, rare.condition, rare.contains, rare.unevaluated, rare.unevaluated_items, rare.property_names]
+            .iter()
+            .any(Option::is_some)
 }
 
 fn implied_types<'a>(mut all: impl Iterator<Item = &'a Schema>, example: Option<&Value>) -> Types {
@@ -349,7 +378,10 @@ fn members(schemas: &Schemas, branch: &Branch) -> Vec<Member> {
     let unwanted = branch.rivals.iter().copied().chain(all.clone().filter_map(|schema| schema.rare().not));
     let avoided: foldhash::HashSet<&str> = unwanted.flat_map(|id| &schemas[id].required).map(String::as_str).collect();
     let member = |(name, required): (&str, bool)| {
-        let ids = member_ids(all.clone(), name);
+        let mut ids = member_ids(all.clone(), name);
+        if schemas.is_inherited_member(&branch.parts, name) {
+            ids.retain(|id| schemas[*id].types != Types::NONE || all.clone().all(|part| part.additional != Some(*id)));
+        }
         let forbidden = !required && ids.iter().any(|id| schemas[*id].types == Types::NONE);
         if forbidden || ids.iter().any(|id| schemas.is_absent_from(*id, Side::Request)) {
             return None;

@@ -152,6 +152,97 @@ fn our_validator_agrees_with_an_independent_one() {
     }
 }
 
+fn any_value(depth: usize, random: &mut dyn Random) -> Value {
+    match random.below(if depth == 0 { 4 } else { 8 }) {
+        0 => random.below(4).into(),
+        1 => ["a", "b", "é b", ""][random.below(4)].into(),
+        2 => Value::Null,
+        3 => random.chance(0.5).into(),
+        4 | 5 => (0..random.below(4)).map(|_| any_value(depth - 1, random)).collect(),
+        _ => (0..random.below(4)).map(|_| (["a", "b", "c"][random.below(3)], any_value(depth - 1, random))).collect(),
+    }
+}
+
+/// Any keyword beside any other, whether or not a value can meet them.
+fn any_schema(depth: usize, random: &mut dyn Random) -> Value {
+    if depth == 0 {
+        let leaves = json!([true, false, {"type": "integer"}, {"type": "string"}, {"required": ["a"]}, {"const": 1}, {"enum": []}, {"$ref": "#/components/schemas/Short"}]);
+        return leaves[random.below(8)].clone();
+    }
+    let mut made = json!({});
+    for _ in 0..=random.below(3) {
+        let (one, other, count) =
+            (any_schema(depth - 1, random), any_schema(random.below(depth), random), random.below(3));
+        let keywords = json!({
+            "allOf": [one, other], "anyOf": [one, other], "oneOf": [one, other], "not": one, "if": one, "then": one, "else": one,
+            "properties": {"a": one, "b": other}, "patternProperties": {"^[bc]": one}, "propertyNames": one,
+            "additionalProperties": {"allOf": [one]}, "unevaluatedProperties": other, "dependentSchemas": {"a": one},
+            "dependentRequired": {"a": ["b"]}, "required": ["b"], "minProperties": count, "maxProperties": count,
+            "prefixItems": [one, other], "items": one, "contains": one, "unevaluatedItems": other, "minContains": count,
+            "maxContains": count, "minItems": count, "maxItems": count, "uniqueItems": true, "minLength": count,
+            "maxLength": count, "pattern": "\\s|^a", "minimum": count, "exclusiveMaximum": count, "multipleOf": 2,
+        });
+        let keywords = keywords.as_object().unwrap();
+        let (name, value) = keywords.iter().nth(random.below(keywords.len())).unwrap();
+        made[name] = value.clone();
+    }
+    made
+}
+
+#[test]
+fn our_validator_agrees_with_an_independent_one_on_every_keyword() {
+    let values: Vec<Value> = (0..60).map(|seed| any_value(2, &mut Stream::new(seed, Lane::Probe, 2))).collect();
+    let components = json!({"schemas": {"Short": {"maxLength": 1, "maxItems": 1, "properties": {"c": true}}}});
+    for seed in 0..500 {
+        let schema = any_schema(2, &mut Stream::new(seed, Lane::Probe, 3));
+        let body = json!({"content": {"application/json": {"schema": schema}}});
+        let document =
+            json!({"openapi": "3.1.0", "components": components, "paths": {"/x": {"post": {"requestBody": body}}}});
+        let api = read(&document.to_string()).unwrap();
+        let theirs = jsonschema::draft202012::new(&json!({"allOf": [schema], "components": components})).unwrap();
+        let id = api.operations[0].body.as_ref().unwrap().media[0].schema;
+        for value in &values {
+            assert_eq!(
+                api.schemas.validate(id, value, Side::Reply).is_ok(),
+                theirs.is_valid(value),
+                "{value} under {schema}"
+            );
+        }
+    }
+}
+
+#[test]
+fn patterns_mean_what_their_dialects_say_or_are_unreadable() {
+    use restest_document::schema::Pattern;
+    let rows = [
+        (r"^\Qv1.\E\d+$", "v1.4", "Qv1cE4"),
+        (r"^[a-z&&[^aeiou]]+$", "xyz", "abc"),
+        (r"^[a-z-[aeiou]]+$", "xyz", "abc"),
+        (r"^[a-d[m-p]]+$", "an", "a]"),
+        (r"^[^[\]]+$", "ab", "a["),
+        (r"^[\Q^-]\E]+$", "^]", "_"),
+        (r"^a\hb\R$", "a b\r\n", "ahbR"),
+        (r"^\p{javaUpperCase}\p{IsLatin}$", "Éa", "éa"),
+        (r"/^ab$/i", "AB", "ac"),
+        (r"/^a.b$/s", "a\nb", "ab"),
+        (r"^\s$", "\u{feff}", "\u{85}"),
+        (r"a\b", "aé", "ab"),
+        (r"\A\w++\z", "ab", "a b"),
+    ];
+    for (source, good, bad) in rows {
+        let pattern = Pattern::new(source).expect(source);
+        assert_eq!((pattern.matches(good), pattern.matches(bad)), (Some(true), Some(false)), "{source}");
+        let made = invented(&json!({"type": "string", "pattern": source}), 4);
+        assert!(
+            made.len() == 4 && made.iter().all(|text| pattern.allows(text.as_str().unwrap())),
+            "{source}: {made:?}"
+        );
+    }
+    for source in [r"\Ga", r"\X", r"\p{InNoSuchBlock}", r"\uZZZZ", r"\N{DIGIT ONE}"] {
+        assert!(Pattern::new(source).is_none(), "{source}");
+    }
+}
+
 #[test]
 fn narrow_ranges_are_hit_and_empty_ones_are_not() {
     let only = |schema: &str| {

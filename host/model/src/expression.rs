@@ -50,7 +50,17 @@ pub fn address_from(url: &str, interaction: &Interaction) -> Option<String> {
         let rest = &url[url.match_indices('/').nth(2)?.0..];
         (rest.split('?').next() == Some(own_path)).then_some(rest)
     };
-    same_origin_path(url, interaction).or_else(elsewhere).map(String::from)
+    relative_path(url, interaction).or_else(|| same_origin_path(url, interaction).or_else(elsewhere).map(String::from))
+}
+
+/// The path and query of an address such as `7` or `../notes/7`, read from the request's own (RFC 3986, 5.2).
+fn relative_path(url: &str, interaction: &Interaction) -> Option<String> {
+    if url.is_empty() || url.starts_with('/') || url.split('/').next()?.contains(':') {
+        return None;
+    }
+    let own = url::Url::parse(&interaction.request.url).ok()?;
+    let joined = own.join(url).ok().filter(|joined| joined.origin() == own.origin())?;
+    Some(joined[url::Position::BeforePath..url::Position::AfterQuery].into())
 }
 
 /// The path and query of an address in a reply, unless it is on another origin.
@@ -64,9 +74,10 @@ pub fn same_origin_path<'a>(url: &'a str, interaction: &Interaction) -> Option<&
 }
 
 /// The path and query of a reply's `Location`, unless it is on another origin.
-pub fn location_path(interaction: &Interaction) -> Option<&str> {
+pub fn location_path(interaction: &Interaction) -> Option<String> {
     let response = interaction.response.as_ref()?;
-    same_origin_path(response.header("location").or(response.header("operation-location"))?, interaction)
+    let url = response.header("location").or(response.header("operation-location"))?;
+    relative_path(url, interaction).or_else(|| same_origin_path(url, interaction).map(String::from))
 }
 
 #[cfg(test)]

@@ -20,8 +20,10 @@ pub struct Located {
 
 /// What a request's path has before the operation's own.
 pub fn base_of<'a>(operation: &Operation, interaction: &'a Interaction) -> &'a str {
-    let path = interaction.request.path();
-    path.rmatch_indices('/').nth(operation.template.segments.len() - 1).map_or("", |(end, _)| &path[..end])
+    // The router may have wanted the last slash otherwise than the document has it.
+    let path = interaction.request.path().trim_end_matches('/');
+    let Some(last) = operation.template.trimmed().len().checked_sub(1) else { return path };
+    path.rmatch_indices('/').nth(last).map_or("", |(end, _)| &path[..end])
 }
 
 /// The member of a reply's subject whose name has this key.
@@ -55,7 +57,8 @@ impl Model {
     /// The gap's segment in the reply's `Location`, if that leads to a thing of the kind.
     fn in_location(&self, kind: usize, position: usize, creation: &Interaction) -> Option<(Value, String)> {
         let base = base_of(self.api.operation(&creation.case.operation)?, creation);
-        let path = location_path(creation)?.split('?').next()?.strip_prefix(base)?;
+        let location = location_path(creation)?;
+        let path = location.split('?').next()?.strip_prefix(base)?;
         let is_item = |operation: &&usize| self.operations[**operation].chain.last() == Some(&kind);
         let template = &self.api.operations[*self.api.route(path).iter().find(is_item)?].template;
         let text = template.capture(path)?.into_iter().nth(position)?;

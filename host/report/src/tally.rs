@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use restest_document::Api;
 use restest_plugin_api::{Credentials, Event, FailureKind, Interaction, Listener, Purpose};
 
-use crate::blockers::Refusals;
+use crate::blockers::{Evidence, Refusals};
 use crate::model::{OperationSummary, Phase, Report, Search, Slice, SourceSummary, StrategySummary, Totals};
 
 const SLICES: usize = 60;
@@ -135,6 +135,8 @@ impl Tally {
 
     /// A report that holds the counts for the `tested` operations, and nothing else yet.
     pub fn into_report(mut self, tested: &[usize], has_credentials: bool) -> Report {
+        let others_work = self.operations.iter().any(|count| count.first_success.is_some());
+        let evidence = Evidence { has_credentials, others_work };
         let summary = |&position: &usize| {
             let (count, operation) = (&self.operations[position], &self.api.operations[position]);
             OperationSummary {
@@ -142,10 +144,7 @@ impl Tally {
                 requests: count.requests,
                 replies: count.replies.iter().map(|(status, count)| (status.to_string(), *count)).collect(),
                 first_success_seconds: count.first_success,
-                blocker: count
-                    .first_success
-                    .is_none()
-                    .then(|| count.refusals.blocker(&self.api, operation, has_credentials)),
+                blocker: count.first_success.is_none().then(|| count.refusals.blocker(&self.api, operation, evidence)),
             }
         };
         let operations: Vec<OperationSummary> = tested.iter().map(summary).collect();

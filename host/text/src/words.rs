@@ -29,7 +29,34 @@ pub fn key(name: &str) -> String {
     }
 }
 
+/// The endings of plurals that the usual rules get wrong, and those of their singulars.
+const IRREGULAR: [(&str, &str); 19] = [
+    ("people", "person"),
+    ("children", "child"),
+    ("women", "woman"),
+    ("criteria", "criterion"),
+    ("indices", "index"),
+    ("vertices", "vertex"),
+    ("matrices", "matrix"),
+    ("analyses", "analysis"),
+    ("diagnoses", "diagnosis"),
+    ("shelves", "shelf"),
+    ("halves", "half"),
+    ("wolves", "wolf"),
+    ("knives", "knife"),
+    ("quizzes", "quiz"),
+    ("heroes", "hero"),
+    ("campuses", "campus"),
+    ("bonuses", "bonus"),
+    ("viruses", "virus"),
+    ("menus", "menu"),
+];
+
 fn singular(mut word: String) -> String {
+    let irregular = IRREGULAR.iter().find(|(plural, _)| word.ends_with(plural));
+    if let Some((plural, singular)) = irregular {
+        return [&word[..word.len() - plural.len()], singular].concat();
+    }
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     if !word.ends_with('s') || word.len() < 3 || ends(&["ss", "us", "sis", "alias"]) {
         return word;
@@ -45,7 +72,9 @@ fn singular(mut word: String) -> String {
 
 /// Whether the last word of a name is a plural.
 pub fn is_plural(name: &str) -> bool {
-    name.ends_with('s') && words(name).last().is_some_and(|last| !name.to_lowercase().ends_with(last.as_str()))
+    words(name).last().is_some_and(|last| {
+        !name.to_lowercase().trim_end_matches(|c: char| !c.is_alphanumeric()).ends_with(last.as_str())
+    })
 }
 
 #[cfg(test)]
@@ -62,6 +91,8 @@ mod tests {
             ("status", "status", false),
             ("address", "address", false),
             ("boxes", "box", true),
+            ("bookshelves", "bookshelf", true),
+            ("people", "person", true),
         ];
         for (name, split, plural) in table {
             assert_eq!((words(name).join(" ").as_str(), is_plural(name)), (split, plural), "{name}");

@@ -13,6 +13,11 @@ const MOST_ARGUMENT_BYTES: usize = 100_000;
 pub fn curl(request: &Request, options: &[String]) -> String {
     let mut words = vec!["curl".to_owned(), "-sS".into(), "-i".into(), "-g".into()];
     words.extend_from_slice(options);
+    // restest goes straight to loopback, whatever the proxy variables say.
+    let is_local = url::Url::parse(&request.url).is_ok_and(|url| crate::request::is_loopback(&url));
+    if is_local && !options.iter().any(|option| option.starts_with("--proxy")) {
+        words.push("--noproxy '*'".into());
+    }
     match request.method.as_str() {
         "GET" if request.body.is_none() => {}
         "HEAD" => words.push("--head".into()),
@@ -43,6 +48,9 @@ pub fn curl(request: &Request, options: &[String]) -> String {
     }
     if !cookies.is_empty() {
         words.extend(["-H".into(), format!("'cookie: '{}", cookies.join("'; '")).replace("''", "")]);
+    }
+    if request.body.is_none() && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH") {
+        words.push("-H 'content-length: 0'".into());
     }
     let Some(body) = &request.body else { return words.join(" ") };
     match body.text.as_deref().filter(|text| text.len() < MOST_ARGUMENT_BYTES && !text.contains(is_unprintable)) {

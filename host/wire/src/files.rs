@@ -34,7 +34,7 @@ pub(crate) fn is_known(content_type: &str) -> bool {
     sample(content_type).is_some()
 }
 
-fn data_url(text: &str) -> Option<(&str, Vec<u8>)> {
+pub(crate) fn data_url(text: &str) -> Option<(&str, Vec<u8>)> {
     let (content_type, encoded) = text.strip_prefix("data:")?.split_once(";base64,")?;
     let is_plain = content_type.bytes().all(|byte| byte.is_ascii_graphic());
     Some((content_type, STANDARD.decode(encoded).ok().filter(|_| is_plain)?))
@@ -82,4 +82,10 @@ pub(crate) fn bytes(content_type: &str, text: &str) -> Vec<u8> {
 /// A small valid file of a type that has structure.
 pub fn sample_file(content_type: &str) -> Option<&'static [u8]> {
     sample(content_type).map(|(.., bytes)| *bytes)
+}
+
+/// The `data:` URL of a small valid file.
+pub fn file_as_text(content_type: &str) -> String {
+    let text = if content_type.contains("csv") { "name,value\r\nsample,1\r\n" } else { "sample" };
+    format!("data:{content_type};base64,{}", STANDARD.encode(bytes(content_type, text)))
 }

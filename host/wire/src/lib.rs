@@ -11,7 +11,7 @@ mod style;
 mod xml;
 
 pub use curl::{curl, quoted};
-pub use files::sample_file;
+pub use files::{file_as_text, sample_file};
 pub use path::{Unsendable, path_of};
-pub use request::{Base, encode, sendable};
+pub use request::{Base, encode, is_loopback, sendable};
 pub use style::text_of;

@@ -19,7 +19,8 @@ pub fn path_of(api: &Api, operation: &Operation, case: &Case) -> Result<String, 
                     let value = case.parameter(Location::Path, name).ok_or(Unsendable("a path value is missing"))?;
                     let declared = operation.parameter(Location::Path, name);
                     let layout = declared.map_or(Layout::SIMPLE, |declared| declared.layout);
-                    let text = single(name, &carried(declared, value), layout, Escape::Url);
+                    let escape = if layout.allow_reserved { Escape::ReservedInPath } else { Escape::Url };
+                    let text = single(name, &carried(declared, value), layout, escape);
                     if text.is_empty() {
                         return Err(Unsendable("a path value is empty"));
                     }

@@ -18,6 +18,15 @@ pub struct Base {
     pub replaces_paths: bool,
 }
 
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
 impl Base {
     pub fn new(url: &Url, replaces_paths: bool) -> Self {
         Self {
@@ -70,13 +79,20 @@ pub fn encode(api: &Api, base: &Base, case: &Case) -> Result<Request, Unsendable
             Location::Query if layout(Layout::FORM).style == Style::WholeQuery && !value.is_object() => {
                 fixed_query = Some(Escape::Url.apply(&text_of(&value)).into());
             }
+            Location::Query
+                if let (Some(declared), Value::Object(members)) = (declared, &*value)
+                    && !declared.encodings.is_empty() =>
+            {
+                query.extend(crate::body::form_fields(&declared.encodings, members));
+            }
             Location::Query => pairs(name, &value, layout(Layout::FORM), Escape::Url, &mut query),
             Location::Cookie => pairs(name, &value, layout(Layout::FORM), Escape::Cookie, &mut cookies),
             Location::Header => {
                 let text = single(name, &value, layout(Layout::SIMPLE), Escape::Nothing);
+                let is_tabbed = layout(Layout::SIMPLE).style == Style::Delimited('\t');
                 let is_token =
                     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte));
-                if !is_header_text(&text) || !is_token {
+                if !text.split(|c| is_tabbed && c == '\t').all(is_header_text) || !is_token {
                     return Err(Unsendable("a header holds a character that HTTP doesn't allow"));
                 }
                 request.headers.push((name.to_ascii_lowercase(), text));

@@ -20,10 +20,17 @@ pub fn broken_keyword(api: &Api, operation: &Operation, case: &Case, root: &Root
         return match MediaKind::of(&body.media_type) {
             MediaKind::Json | MediaKind::JsonLines | MediaKind::Yaml => broken(media.schema, &body.value),
             MediaKind::Binary => None,
+            MediaKind::Multipart => {
+                let sent = crate::body::with_files_as_sent(api, media, &body.value);
+                broken(media.schema, &reading(schemas, media.schema, &sent, Layout::FORM).unwrap_or_default())
+            }
             _ => broken(media.schema, &reading(schemas, media.schema, &body.value, Layout::FORM).unwrap_or_default()),
         };
     }
     let declared = operation.parameter(root.location, &root.name)?;
+    if declared.may_be_empty && root.get(case).is_some_and(|value| text_of(value).is_empty()) {
+        return None;
+    }
     let as_json = declared.media_type.as_deref().is_some_and(|media_type| MediaKind::of(media_type) == MediaKind::Json);
     let read = root.get(case).and_then(|value| match as_json {
         true => Some(value.clone()),

@@ -9,6 +9,8 @@ use restest_plugin_api::Value;
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// What `allowReserved` still escapes: characters that a URL can't hold, or that would end or alter the pair.
 const UNSAFE_IN_QUERY: &AsciiSet = &NOT_IN_A_URL.add(b'&').add(b'+').add(b'%').add(b'\'').add(b'[').add(b']');
+const UNSAFE_IN_PATH: &AsciiSet = &NOT_IN_A_URL.add(b'?').add(b'%').add(b'[').add(b']');
+const ENDS_A_COOKIE: &AsciiSet = &CONTROLS.add(b';');
 const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
 const NOT_IN_A_URL: &AsciiSet = &CONTROLS
     .add(b' ')
@@ -27,7 +29,9 @@ const NOT_IN_A_URL: &AsciiSet = &CONTROLS
 pub(crate) enum Escape {
     Url,
     Reserved,
+    ReservedInPath,
     Cookie,
+    BareCookie,
     /// Text that the document wrote as part of a URL.
     Fixed,
     Nothing,
@@ -37,7 +41,9 @@ impl Escape {
     pub fn apply(self, text: &str) -> Cow<'_, str> {
         let set = match self {
             Self::Url => ALL_BUT_UNRESERVED,
-            Self::Reserved => UNSAFE_IN_QUERY,
+            Self::Reserved => return keeping_escapes(text, UNSAFE_IN_QUERY).into(),
+            Self::ReservedInPath => return keeping_escapes(text, UNSAFE_IN_PATH).into(),
+            Self::BareCookie => ENDS_A_COOKIE,
             Self::Cookie => NOT_IN_A_COOKIE,
             Self::Fixed => NOT_IN_A_URL,
             Self::Nothing => return text.into(),
@@ -48,6 +54,17 @@ impl Escape {
     fn value(self, value: &Value) -> String {
         self.apply(&text_of(value)).into()
     }
+}
+
+/// With `allowReserved`, what is escaped already stays as it is (RFC 6570, 3.2.3).
+fn keeping_escapes(text: &str, set: &'static AsciiSet) -> String {
+    let mut written = String::new();
+    for (position, part) in text.split('%').enumerate() {
+        let is_escape = part.get(..2).is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        written.extend((position > 0).then_some(if is_escape { "%" } else { "%25" }));
+        written.extend(utf8_percent_encode(part, set));
+    }
+    written
 }
 
 /// A value where only text can go. Null is empty; what has structure is JSON.
@@ -107,7 +124,11 @@ pub(crate) fn single(name: &str, value: &Value, layout: Layout, escape: Escape) 
 /// For a query, a cookie or a form: escaped names and values.
 pub(crate) fn pairs(name: &str, value: &Value, layout: Layout, escape: Escape, out: &mut Vec<(String, String)>) {
     let key = if escape == Escape::Reserved { Escape::Url } else { escape }.apply(name);
-    let escape = if layout.allow_reserved && escape == Escape::Url { Escape::Reserved } else { escape };
+    let escape = match escape {
+        Escape::Url if layout.allow_reserved => Escape::Reserved,
+        Escape::Cookie if layout.allow_reserved => Escape::BareCookie,
+        other => other,
+    };
     match (layout.style, value) {
         (Style::DeepObject, Value::Object(members)) => {
             members.iter().for_each(|(inner, member)| pairs(&format!("{name}[{inner}]"), member, layout, escape, out));

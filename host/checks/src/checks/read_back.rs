@@ -89,7 +89,7 @@ impl Check for ReadBack {
 }
 
 fn compare(lab: &dyn Lab, write: &Interaction, read: &Interaction) {
-    let finding = |Difference { place, before, after }| {
+    let finding = |Difference { place, before, after, .. }| {
         let pointer = place.strip_prefix("body.").and_then(pointer_of);
         let pointer = pointer.filter(|pointer| read.json().is_some_and(|reply| reply.pointer(pointer).is_some()));
         let as_written = pointer.map(|pointer| {
@@ -107,7 +107,7 @@ fn compare(lab: &dyn Lab, write: &Interaction, read: &Interaction) {
 async fn follow_location(lab: &dyn Lab, subject: &Subject<'_>, read: &Interaction) -> Result<(), Untried> {
     let creation = &subject.creation;
     let address = location_path(creation).filter(|_| creation.status() == Some(201));
-    if address.is_some_and(|address| address.contains(HIDDEN)) {
+    if address.as_ref().is_some_and(|address| address.contains(HIDDEN)) {
         return Ok(());
     }
     let mut is_broken = false;

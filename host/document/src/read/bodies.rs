@@ -1,8 +1,9 @@
 use restest_plugin_api::Location;
 
-use super::Reader;
+use super::accept::stated_value;
 use super::parameters::Declared;
-use crate::files::Node;
+use super::{Reader, Version};
+use crate::node::Node;
 use crate::schema::{Schema, Types};
 use crate::{Encoding, Media, MediaKind, RequestBody, essence};
 
@@ -31,20 +32,71 @@ impl<'a> Reader<'a> {
         let mut media = vec![];
         for (written, entry) in &content {
             let Some(entry) = self.follow(entry.clone(), "the media type") else { continue };
-            let Some(media_type) = self.media_type(written, &entry).map(concrete) else { continue };
+            let Some(range) = self.media_type(written, &entry) else { continue };
+            let media_type = self.concrete(&range, entry.get("schema"));
+            if self.version == Version::V31 && MediaKind::of(&media_type) == MediaKind::Multipart {
+                self.note_untyped_files(&entry);
+            }
             let schema = match (entry.get("schema"), entry.get("itemSchema"), MediaKind::of(&media_type)) {
                 (Some(schema), ..) | (_, Some(schema), _) => self.schema(schema),
                 (.., MediaKind::Binary) => self.made_up_schema(&entry, Schema::file()),
                 (.., MediaKind::Text) => self.made_up_schema(&entry, Schema::of(Types::STRING)),
                 _ => self.made_up_schema(&entry, Schema::default()),
             };
-            let encodings = entry.members("encoding").iter().map(|(name, node)| self.encoding(name, node)).collect();
-            media.push(Media { media_type, schema, examples: self.examples(&entry), encodings });
+            let (examples, encodings) = (self.examples(&entry), self.encodings(&entry));
+            media.push(Media { media_type, is_any_type: range.contains('*'), schema, examples, encodings });
         }
         if required && media.is_empty() && !content.is_empty() {
             return Err("its required body has no usable media type".into());
         }
         Ok(RequestBody { required, media })
+    }
+
+    /// Since 3.1, a part whose schema says nothing is raw bytes.
+    fn note_untyped_files(&mut self, media: &Node<'a>) {
+        let Some(Ok(form)) = media.get("schema").map(|schema| self.files.follow(schema)) else { return };
+        let typed_parts = media.members("encoding");
+        for (name, property) in form.members("properties") {
+            let part = property.get("items").unwrap_or(property);
+            let is_bare =
+                part.value.is_object() && part.entries().iter().all(|(key, _)| ["title", "description"].contains(key));
+            let stated =
+                typed_parts.iter().find(|(part, _)| *part == name).and_then(|(_, part)| part.text("contentType"));
+            if is_bare && stated.is_none_or(|stated| MediaKind::of(stated) == MediaKind::Binary) {
+                self.untyped_files.insert(std::ptr::from_ref(part.value));
+            }
+        }
+    }
+
+    /// A request can't be labelled with a range.
+    fn concrete(&self, range: &str, schema: Option<Node<'a>>) -> String {
+        let schema = schema.and_then(|schema| self.files.follow(schema).ok());
+        let is_file =
+            schema.is_some_and(|one| one.text("format") == Some("binary") || one.text("type") == Some("file"));
+        match essence(range).as_str() {
+            "*/*" | "application/*" if is_file => "application/octet-stream",
+            "*/*" | "application/*" | "application/*+json" => JSON,
+            "application/*+xml" => "application/xml",
+            "text/*" => "text/plain",
+            "image/*" => "image/png",
+            "multipart/*" => MULTIPART,
+            other if other.contains('*') => "application/octet-stream",
+            _ => range,
+        }
+        .into()
+    }
+
+    pub(super) fn encodings(&mut self, media: &Node<'a>) -> Vec<Encoding> {
+        media.members("encoding").iter().map(|(name, node)| self.encoding(name, node)).collect()
+    }
+
+    /// A header of a part, if it has a stated value or must be sent.
+    fn part_header(&self, (name, header): (&str, Node<'a>)) -> Option<(String, String)> {
+        let is_token = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        let is_own = ["content-type", "content-disposition"].contains(&name.to_lowercase().as_str());
+        let header = self.files.follow(header).ok().filter(|_| is_token && !is_own)?;
+        let value = stated_value(&header).or((header.flag("required") == Some(true)).then(|| "1".into()))?;
+        Some((name.into(), value))
     }
 
     fn encoding(&mut self, property: &str, node: &Node<'a>) -> Encoding {
@@ -53,19 +105,25 @@ impl<'a> Reader<'a> {
         Encoding {
             property: property.into(),
             content_types: listed.filter(|media_type| is_media_type(media_type)).map(Into::into).collect(),
+            headers: node.members("headers").into_iter().filter_map(|header| self.part_header(header)).collect(),
             layout: styled.then(|| self.layout(node, Location::Query)),
         }
     }
 
     fn body_parameter(&mut self, operation: &Node<'a>, node: &Node<'a>) -> RequestBody {
         let (schema, examples) = (self.parameter_schema(node), self.examples(node));
-        let media = self.media_list(operation, "consumes").into_iter().map(concrete);
-        let mut media_types: Vec<String> = media.collect();
-        if media_types.is_empty() {
-            media_types.push(JSON.into());
+        let mut ranges = self.media_list(operation, "consumes");
+        if ranges.is_empty() {
+            ranges.push(JSON.into());
         }
-        let one = |media_type| Media { media_type, schema, examples: examples.clone(), encodings: vec![] };
-        RequestBody { required: node.flag("required") == Some(true), media: media_types.into_iter().map(one).collect() }
+        let one = |range: &String| Media {
+            media_type: self.concrete(range, node.get("schema")),
+            is_any_type: range.contains('*'),
+            schema,
+            examples: examples.clone(),
+            encodings: vec![],
+        };
+        RequestBody { required: node.flag("required") == Some(true), media: ranges.iter().map(one).collect() }
     }
 
     fn form_parameters(&mut self, operation: &Node<'a>, declared: &[Declared<'a>]) -> RequestBody {
@@ -95,11 +153,13 @@ impl<'a> Reader<'a> {
             let encoding = |&(name, layout): &(&String, _)| Encoding {
                 property: name.clone(),
                 content_types: vec![],
+                headers: vec![],
                 layout: Some(layout),
             };
             layouts.iter().map(encoding).collect()
         };
-        let one = |media_type| Media { media_type, schema, examples: vec![], encodings: encodings() };
+        let one =
+            |media_type| Media { media_type, is_any_type: false, schema, examples: vec![], encodings: encodings() };
         RequestBody { required, media: media_types.into_iter().map(one).collect() }
     }
 
@@ -123,17 +183,4 @@ fn is_media_type(text: &str) -> bool {
     let is_token = |part: &str| !part.is_empty() && !part.contains([' ', '/']);
     text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
         && essence(text).split_once('/').is_some_and(|(family, subtype)| is_token(family) && is_token(subtype))
-}
-
-/// A request can't be labelled with a range.
-fn concrete(media_type: String) -> String {
-    match essence(&media_type).as_str() {
-        "*/*" | "application/*" | "application/*+json" => JSON.into(),
-        "application/*+xml" => "application/xml".into(),
-        "text/*" => "text/plain".into(),
-        "image/*" => "image/png".into(),
-        "multipart/*" => MULTIPART.into(),
-        range if range.contains('*') => "application/octet-stream".into(),
-        _ => media_type,
-    }
 }

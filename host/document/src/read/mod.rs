@@ -1,18 +1,22 @@
 //! Walks a document of any version into the model. It drops the smallest part that can't be used, and says so.
 
+mod accept;
 mod bodies;
+mod dynamic;
+mod families;
 mod operations;
 mod parameters;
 mod replies;
 mod schemas;
 mod security;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde_json::Value;
 use url::Url;
 
-use crate::files::{Fetch, Files, Node};
+use crate::files::{Fetch, Files};
+use crate::node::Node;
 use crate::route::Router;
 use crate::schema::{Schema, SchemaId, Schemas};
 use crate::{Api, Skipped};
@@ -30,9 +34,15 @@ struct Reader<'a> {
     root: Node<'a>,
     version: Version,
     schemas: Schemas,
-    /// By the address of the value, so that a schema is read once however it is reached.
-    known_schemas: HashMap<*const Value, SchemaId>,
-    unread_schemas: Vec<(SchemaId, Node<'a>)>,
+    /// By the address of the value and its scope, so that a schema is read once however it is reached.
+    known_schemas: HashMap<(*const Value, usize), SchemaId>,
+    unread_schemas: Vec<(SchemaId, Node<'a>, usize)>,
+    scopes: IndexSet<dynamic::Scope>,
+    /// The position of the scope of the schema being read.
+    scope: usize,
+    children: Option<families::Children<'a>>,
+    /// The addresses of schemas that say nothing, in a place where that means a file.
+    untyped_files: HashSet<*const Value>,
     /// File, pointer and message.
     notices: IndexSet<(usize, String, String)>,
     skipped: Vec<Skipped>,
@@ -49,6 +59,10 @@ pub fn read(root: Parsed, url: Url, fetch: &mut Fetch<'_>) -> Result<Api, Proble
         schemas: Schemas::default(),
         known_schemas: HashMap::default(),
         unread_schemas: vec![],
+        scopes: IndexSet::from([vec![]]),
+        scope: 0,
+        children: None,
+        untyped_files: HashSet::default(),
         notices: IndexSet::new(),
         skipped: vec![],
     };

@@ -1,8 +1,8 @@
 use foldhash::HashSet;
 
 use super::{Reader, server};
-use crate::files::Node;
-use crate::{MediaKind, Operation, Reply, Skipped, Statuses, Template};
+use crate::node::Node;
+use crate::{Operation, Piece, Skipped, Template};
 use restest_text::{child, scalar_text};
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
@@ -29,10 +29,11 @@ impl<'a> Reader<'a> {
             let mut methods: Vec<_> = beside.into_iter().chain(item.entries()).collect();
             methods.retain(|(key, _)| METHODS.contains(&key.to_ascii_lowercase().as_str()));
             methods.extend(item.members("additionalOperations"));
-            for (method, node) in methods {
-                let name = format!("{} {path}", method.to_ascii_uppercase());
+            let items = if written.text("$ref").is_some() { vec![item, written] } else { vec![item] };
+            for (key, node) in methods {
+                let name = format!("{} {path}", method_of(key));
                 if names.insert(name.clone()) {
-                    match self.operation(method, path, &item, node) {
+                    match self.operation(key, path, &items, node) {
                         Ok(operation) => operations.push(operation),
                         Err(reason) => self.skipped.push(Skipped { operation: name, reason }),
                     }
@@ -42,7 +43,8 @@ impl<'a> Reader<'a> {
         operations
     }
 
-    fn operation(&mut self, key: &str, path: &str, item: &Node<'a>, node: Node<'a>) -> Result<Operation, String> {
+    /// `items` are the path item, and then what stands beside its `$ref`.
+    fn operation(&mut self, key: &str, path: &str, items: &[Node<'a>], node: Node<'a>) -> Result<Operation, String> {
         let node = self.files.follow(node)?;
         if !node.value.is_object() {
             return Err("it is not an object".into());
@@ -50,13 +52,22 @@ impl<'a> Reader<'a> {
         if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
             return Err("its method is not one that HTTP allows".into());
         }
-        let template = Template::parse(path)?;
+        let mut template = Template::parse(path)?;
         if template.segments.len() > MOST_SEGMENTS {
             return Err(format!("its path has more than the limit of {MOST_SEGMENTS} segments"));
         }
-        let declared = self.declared_parameters(item, &node);
+        let declared = self.declared_parameters(items, &node);
+        // Express writes a gap as `:id`.
+        for segment in &mut template.segments {
+            if let [Piece::Text(text)] = segment.as_slice()
+                && let Some(gap) =
+                    declared.iter().find(|one| one.location == "path" && text.strip_prefix(':') == Some(&one.name))
+            {
+                *segment = vec![Piece::Gap(gap.name.clone())];
+            }
+        }
         let mut body = self.body(&node, &declared)?;
-        let method = key.to_ascii_uppercase();
+        let method = method_of(key);
         // HTTP gives these bodies no meaning, so one is sent only where the document insists.
         if matches!(method.as_str(), "GET" | "HEAD" | "TRACE") {
             body = body.filter(|body| body.required);
@@ -67,15 +78,16 @@ impl<'a> Reader<'a> {
             name: format!("{method} {path}").into(),
             id: node.value.get("operationId").and_then(scalar_text),
             method,
-            base_path: server(&node).or_else(|| server(item)).map(|url| base_path(&url)),
+            base_path: server(&node).or_else(|| items.iter().rev().find_map(server)).map(|url| base_path(&url)),
             tags: node.texts("tags"),
             description: description.trim().into(),
             parameters: self.parameters(&node, &declared, &template, body.is_some()),
             template,
             body,
-            accept: accept(&replies),
+            accept: self.accept(&node, &declared, &replies),
             replies,
             security: self.security(&node),
+            scopes: self.scopes_needed(&node),
             pointer: child(&child("/paths", path), key),
         })
     }
@@ -92,19 +104,7 @@ fn base_path(url: &str) -> String {
     }
 }
 
-fn accept(replies: &[Reply]) -> Option<String> {
-    let is_success = |reply: &&Reply| matches!(reply.statuses, Statuses::Exactly(200..=299) | Statuses::Class(2));
-    let mut types: Vec<&str> = vec![];
-    for content in replies.iter().filter(is_success).chain(replies).flat_map(|reply| &reply.content) {
-        if !types.contains(&content.essence.as_str()) {
-            types.push(&content.essence);
-        }
-    }
-    // JSON can be checked and learned from, so the rest are second best.
-    let prefers_json = types.iter().any(|essence| MediaKind::of(essence) == MediaKind::Json);
-    let weighted = types.iter().map(|essence| match prefers_json && MediaKind::of(essence) != MediaKind::Json {
-        true => format!("{essence};q=0.9"),
-        false => (*essence).to_owned(),
-    });
-    (!types.is_empty()).then(|| weighted.collect::<Vec<_>>().join(", "))
+/// A method under `additionalOperations` is sent as it is written.
+fn method_of(key: &str) -> String {
+    if METHODS.contains(&key.to_ascii_lowercase().as_str()) { key.to_ascii_uppercase() } else { key.into() }
 }

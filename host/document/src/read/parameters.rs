@@ -1,7 +1,7 @@
 use restest_plugin_api::Location;
 
 use super::{Reader, Version};
-use crate::files::Node;
+use crate::node::Node;
 use crate::schema::{Schema, SchemaId, Types};
 use crate::{Layout, Param, Style, Template};
 use restest_text::scalar_text;
@@ -27,11 +27,18 @@ pub(super) struct Declared<'a> {
     pub node: Node<'a>,
 }
 
+/// Whether a path parameter of this name is meant for a gap. Some routers overlook case.
+fn fills(name: &str, gap: &str) -> bool {
+    let bare =
+        |name: &str| name.split([':', '=']).next().unwrap_or_default().trim_matches(['+', '*', '?']).to_lowercase();
+    bare(name) == bare(gap)
+}
+
 impl<'a> Reader<'a> {
     /// The path's parameters and the operation's, the latter winning.
-    pub(super) fn declared_parameters(&mut self, item: &Node<'a>, operation: &Node<'a>) -> Vec<Declared<'a>> {
+    pub(super) fn declared_parameters(&mut self, items: &[Node<'a>], operation: &Node<'a>) -> Vec<Declared<'a>> {
         let mut declared = indexmap::IndexMap::new();
-        for node in item.elements("parameters").into_iter().chain(operation.elements("parameters")) {
+        for node in items.iter().chain([operation]).flat_map(|holder| holder.elements("parameters")) {
             let Some(node) = self.follow(node, "the parameter") else { continue };
             let location = node.text("in").unwrap_or_default().to_ascii_lowercase();
             let name = node.value.get("name").and_then(scalar_text).unwrap_or_default();
@@ -57,18 +64,27 @@ impl<'a> Reader<'a> {
             if parameters.iter().any(|known| known.name == gap) {
                 continue;
             }
-            let bare = gap.trim_matches(['+', '*']);
-            let found = declared.iter().find(|d| d.location == "path" && (d.name == gap || d.name == bare));
-            parameters.push(match found {
+            let in_path = || declared.iter().filter(|one| one.location == "path");
+            let found = in_path().find(|one| one.name == gap).or_else(|| in_path().find(|one| fills(&one.name, gap)));
+            let mut parameter = match found {
                 Some(found) => self.parameter(gap, Location::Path, &found.node),
                 None => self.undeclared(gap, operation),
-            });
+            };
+            let in_template = template.patterns.iter().find(|(name, _)| name == gap).map(|(_, source)| source.as_str());
+            if let Some(pattern) = in_template.and_then(|source| self.schemas.pattern(source)) {
+                let narrowed = Schema { pattern: Some(pattern), all_of: vec![parameter.schema], ..Schema::default() };
+                parameter.schema = self.made_up_schema(operation, narrowed);
+            }
+            // A value such as `shelves/1/books/2` is several segments of the path.
+            let stated = found.and_then(|one| one.node.text("pattern").or(one.node.get("schema")?.text("pattern")));
+            parameter.layout.allow_reserved |= in_template.or(stated).is_some_and(|source| source.contains("/[^/]"));
+            parameters.push(parameter);
         }
         for Declared { name, location, node } in declared {
             let is_token = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte));
             let location = match location.as_str() {
                 "body" | "formdata" => continue,
-                "path" if template.gaps().any(|gap| gap.trim_matches(['+', '*']) == name || gap == name) => continue,
+                "path" if template.gaps().any(|gap| fills(name, gap)) => continue,
                 "header" if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => continue,
                 "query" | "querystring" => Ok(Location::Query),
                 "header" | "cookie" if !is_token => Err("has a name that HTTP doesn't allow"),
@@ -102,6 +118,8 @@ impl<'a> Reader<'a> {
             schema: self.made_up_schema(operation, Schema::of(Types::STRING)),
             layout: Layout::SIMPLE,
             media_type: None,
+            encodings: vec![],
+            may_be_empty: false,
             description: None,
             examples: vec![],
         }
@@ -120,6 +138,8 @@ impl<'a> Reader<'a> {
             required: location == Location::Path || node.flag("required") == Some(true),
             schema: self.parameter_schema(content.as_ref().map_or(node, |(_, media)| media)),
             layout: self.layout(node, location),
+            encodings: content.as_ref().map(|(_, media)| self.encodings(media)).unwrap_or_default(),
+            may_be_empty: node.flag("allowEmptyValue") == Some(true),
             media_type: content.map(|(media_type, _)| media_type.into()),
             description: node.text("description").map(Into::into),
             examples,
@@ -157,7 +177,7 @@ impl<'a> Reader<'a> {
             (Version::Swagger2, None) => false,
             _ => style == Style::Form,
         };
-        let allow_reserved = node.flag("allowReserved") == Some(true);
+        let allow_reserved = node.flag("allowReserved") == Some(true) || node.text("style") == Some("cookie");
         Layout { style, explode: node.flag("explode").unwrap_or(explodes), allow_reserved }
     }
 }

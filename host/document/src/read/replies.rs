@@ -1,8 +1,8 @@
 use percent_encoding::percent_decode_str;
 
 use super::Reader;
-use crate::files::Node;
-use crate::{Link, Reply, ReplyContent, ReplyHeader, Statuses, essence};
+use crate::node::Node;
+use crate::{Link, Reply, ReplyContent, ReplyHeader, Statuses};
 use restest_text::steps;
 
 impl<'a> Reader<'a> {
@@ -34,12 +34,12 @@ impl<'a> Reader<'a> {
             if produced.is_empty() {
                 produced.push("*/*".into());
             }
-            return produced.iter().map(|media_type| ReplyContent { essence: essence(media_type), schema }).collect();
+            return produced.iter().map(|media_type| ReplyContent::new(media_type, schema)).collect();
         }
         let one = |(written, entry): (&str, Node<'a>)| {
-            let essence = essence(&self.media_type(written, &entry)?);
+            let media_type = self.media_type(written, &entry)?;
             let schema = self.follow(entry, "its schema").and_then(|entry| entry.get("schema"));
-            Some(ReplyContent { essence, schema: schema.map(|schema| self.schema(schema)) })
+            Some(ReplyContent::new(&media_type, schema.map(|schema| self.schema(schema))))
         };
         reply.members("content").into_iter().filter_map(one).collect()
     }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Reader, Version};
-use crate::files::Node;
-use crate::schema::{Bound, Decimal, Discriminator, Rare, Schema, SchemaId, Types, Xml};
+use crate::node::Node;
+use crate::schema::{Bound, Decimal, Rare, Schema, SchemaId, Types, Xml};
 use restest_text::{child, scalar_text};
 
 impl<'a> Reader<'a> {
@@ -15,28 +15,36 @@ impl<'a> Reader<'a> {
             _ => node.flag("nullable").or(node.flag("readOnly")).or(node.flag("x-nullable")) != Some(true),
         };
         if let Some(reference) = node.text("$ref").filter(|_| only_refers(&node))
-            && let Ok(target) = self.files.resolve(node.file, reference)
+            && let Ok(target) = self.files.resolve(&node, reference)
         {
             node = target;
         }
-        let address = std::ptr::from_ref(node.value);
+        let scope = self.scope_within(&node);
+        let address = (std::ptr::from_ref(node.value), scope);
         if let Some(known) = self.known_schemas.get(&address) {
             return *known;
         }
         let id = self.schemas.add(Schema::default());
         self.known_schemas.insert(address, id);
-        self.unread_schemas.push((id, node));
+        self.unread_schemas.push((id, node, scope));
         id
     }
 
     pub(super) fn finish_schemas(&mut self) {
-        while let Some((id, node)) = self.unread_schemas.pop() {
-            let schema = self.keywords(&node);
-            self.schemas.set(id, Schema { at: self.address(&node), ..schema });
+        let mut combined = vec![];
+        while let Some((id, node, scope)) = self.unread_schemas.pop() {
+            self.scope = scope;
+            let schema = Schema { at: self.address(&node), ..self.keywords(&node) };
+            combined.extend((!schema.all_of.is_empty()).then_some((id, node)));
+            *self.schemas.get_mut(id) = schema;
         }
+        combined.iter().for_each(|(id, node)| self.mend_closed_parts(*id, node));
     }
 
     fn keywords(&mut self, node: &Node<'a>) -> Schema {
+        if self.untyped_files.contains(&std::ptr::from_ref(node.value)) {
+            return Schema::file();
+        }
         let mut schema = Schema::default();
         let keywords = match node.value {
             Value::Object(keywords) => keywords,
@@ -49,8 +57,10 @@ impl<'a> Reader<'a> {
         schema.nullable = node.flag("nullable").or(node.flag("x-nullable")) == Some(true);
         schema.read_only = node.flag("readOnly") == Some(true);
         schema.write_only = node.flag("writeOnly") == Some(true);
-        if let Some(reference) = node.text("$ref").or(node.text("$dynamicRef")) {
-            match self.files.resolve(node.file, reference) {
+        let plain = node.text("$ref").map(|reference| self.files.resolve(node, reference));
+        let dynamic = node.text("$dynamicRef").map(|reference| self.dynamic_target(node, reference));
+        for target in plain.into_iter().chain(dynamic) {
+            match target {
                 Ok(target) => schema.all_of.push(self.schema(target)),
                 Err(why) => self.note(node, format!("{why}; any value is allowed here")),
             }
@@ -107,13 +117,19 @@ impl<'a> Reader<'a> {
             "prefixItems" => schema.rare_mut().prefix_items = several(),
             "items" if value.is_array() => schema.rare_mut().prefix_items = several(),
             "items" => schema.items = Some(self.schema(below())),
+            "additionalItems" if node.value["items"].is_array() => schema.items = Some(self.schema(below())),
+            "unevaluatedItems" => schema.rare_mut().unevaluated_items = Some(self.schema(below())),
             "format" => schema.format = scalar_text(value).map(Into::into).or(schema.format.take()),
-            "contentEncoding" if value == "base64" => schema.format = Some("byte".into()),
+            "contentEncoding" if value == "base64" => {
+                schema.format = Some("byte".into());
+                schema.rare_mut().is_base64 = true;
+            }
             "contentMediaType" => schema.rare_mut().content_media_type = scalar_text(value),
             "description" => schema.description = value.as_str().map(Into::into),
-            "enum" if node.value.get("const").is_none() => {
-                schema.choices = value.as_array().filter(|members| !members.is_empty()).cloned();
+            "enum" if self.version < Version::V31 && value.as_array().is_some_and(Vec::is_empty) => {
+                self.note(node, "before OpenAPI 3.1, `enum` must list a value; it is ignored");
             }
+            "enum" if node.value.get("const").is_none() => schema.choices = value.as_array().cloned(),
             "const" => schema.choices = Some(vec![value.clone()]),
             "default" => schema.rare_mut().default = Some(value.clone()),
             "example" | "x-example" => schema.rare_mut().examples.push(value.clone()),
@@ -147,7 +163,7 @@ impl<'a> Reader<'a> {
             "if" => schema.rare_mut().condition = Some(self.schema(below())),
             "then" => schema.rare_mut().then = Some(self.schema(below())),
             "else" => schema.rare_mut().otherwise = Some(self.schema(below())),
-            "discriminator" => schema.rare_mut().discriminator = self.discriminator(&below()),
+            "discriminator" => schema.rare_mut().discriminator = self.discriminator(node),
             "xml" => schema.rare_mut().xml = Some(xml(&below())),
             _ => {}
         }
@@ -183,25 +199,12 @@ impl<'a> Reader<'a> {
         pattern
     }
 
-    fn discriminator(&mut self, node: &Node<'a>) -> Option<Discriminator> {
-        let property = node.value.as_str().or(node.text("propertyName"))?.into();
-        let mut mapping = vec![];
-        for (tag, target) in node.members("mapping") {
-            let Some(target) = target.value.as_str() else { continue };
-            let by_name = self.files.resolve(0, &format!("#/components/schemas/{target}"));
-            if let Ok(target) = by_name.or_else(|_| self.files.resolve(node.file, target)) {
-                mapping.push((tag.into(), self.schema(target)));
-            }
-        }
-        Some(Discriminator { property, mapping })
-    }
-
     /// An enumeration written in another type than its schema's, such as unquoted numbers for text, allows nothing.
     fn mend_choices(&mut self, node: &Node<'a>, schema: &mut Schema) {
         let types = schema.types;
         let Some(choices) = schema.choices.take() else { return };
         let mended: Vec<Value> = choices.into_iter().map(|choice| types.coerce(choice)).collect();
-        if mended.iter().any(|choice| types.allows(choice)) {
+        if mended.is_empty() || mended.iter().any(|choice| types.allows(choice)) {
             schema.choices = Some(mended);
         } else if types.has(Types::ARRAY) {
             self.note(node, "`enum` belongs under `items`; it is applied to the elements");

@@ -1,7 +1,7 @@
 use restest_plugin_api::Location;
 
 use super::Reader;
-use crate::files::Node;
+use crate::node::Node;
 use crate::{SchemeKind, SecurityScheme};
 
 impl<'a> Reader<'a> {
@@ -18,6 +18,17 @@ impl<'a> Reader<'a> {
         let holder = if operation.get("security").is_some() { operation } else { &self.root };
         let names = |alternative: &Node<'a>| alternative.entries().into_iter().map(|(name, _)| name.into()).collect();
         holder.elements("security").iter().map(names).collect()
+    }
+
+    pub(super) fn scopes_needed(&self, operation: &Node<'a>) -> Vec<(String, String)> {
+        let holder = if operation.get("security").is_some() { operation } else { &self.root };
+        let mut scopes = vec![];
+        for alternative in holder.elements("security") {
+            for (scheme, _) in alternative.entries() {
+                scopes.extend(alternative.texts(scheme).into_iter().map(|scope| (scheme.into(), scope)));
+            }
+        }
+        scopes
     }
 }
 

@@ -61,10 +61,15 @@ impl Exporter<'_> {
     fn structure(&mut self, id: SchemaId, out: &mut Map<String, Value>) {
         let schema = &self.schemas[id];
         let rare = schema.rare();
+        let schemas = self.schemas;
+        let joins = |whole: &SchemaId| schemas[*whole].rare().is_closed_as_one && schemas.extends(*whole, id);
+        let is_closed_by_whole = |rest: &SchemaId| schemas[*rest].types == Types::NONE && self.open.iter().any(joins);
+        out.extend(rare.is_closed_as_one.then(|| ("unevaluatedProperties".into(), false.into())));
         let single = [
             ("items", schema.items),
-            ("additionalProperties", schema.additional),
+            ("additionalProperties", schema.additional.filter(|rest| !is_closed_by_whole(rest))),
             ("unevaluatedProperties", rare.unevaluated),
+            ("unevaluatedItems", rare.unevaluated_items),
             ("propertyNames", rare.property_names),
             ("contains", rare.contains),
             ("not", rare.not),

@@ -1,5 +1,6 @@
 //! Schemas as a graph, in one dialect, and what can be asked of them.
 
+mod combinations;
 mod decimal;
 mod export;
 pub mod formats;
@@ -77,6 +78,11 @@ pub struct Rare {
     pub pattern_properties: Vec<(Arc<Pattern>, SchemaId)>,
     pub property_names: Option<SchemaId>,
     pub unevaluated: Option<SchemaId>,
+    pub unevaluated_items: Option<SchemaId>,
+    /// Where one of its parts forbids undeclared members, those that another part declares are allowed.
+    pub is_closed_as_one: bool,
+    /// It has `contentEncoding: base64`.
+    pub is_base64: bool,
     pub dependent_required: Vec<(String, Vec<String>)>,
     pub dependent_schemas: Vec<(String, SchemaId)>,
     pub content_media_type: Option<String>,
@@ -103,6 +109,9 @@ impl Default for Rare {
             pattern_properties: vec![],
             property_names: None,
             unevaluated: None,
+            unevaluated_items: None,
+            is_closed_as_one: false,
+            is_base64: false,
             dependent_required: vec![],
             dependent_schemas: vec![],
             content_media_type: None,
@@ -114,6 +123,14 @@ impl Default for Rare {
 pub struct Discriminator {
     pub property: String,
     pub mapping: Vec<(String, SchemaId)>,
+}
+
+impl Discriminator {
+    /// The schema that a value's tag names.
+    pub fn target(&self, value: &Value) -> Option<SchemaId> {
+        let tag = value.get(&self.property).and_then(restest_text::scalar_text)?;
+        self.mapping.iter().find(|(known, _)| *known == tag).map(|(_, target)| *target)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -219,8 +236,8 @@ impl Schemas {
         &self.all
     }
 
-    pub(crate) fn set(&mut self, id: SchemaId, schema: Schema) {
-        self.all[id.0 as usize] = schema;
+    pub(crate) fn get_mut(&mut self, id: SchemaId) -> &mut Schema {
+        &mut self.all[id.0 as usize]
     }
 
     pub(crate) fn pattern(&mut self, source: &str) -> Option<Arc<Pattern>> {
@@ -262,19 +279,21 @@ impl Schemas {
         self.property(id, name).or_else(|| self.find(id, |schema| schema.member_schemas(name).next()))
     }
 
-    /// Whether `unevaluatedProperties` leaves a member alone. Branches that the value doesn't take count too.
-    pub(crate) fn evaluates(&self, id: SchemaId, name: &str) -> bool {
-        let conditional = |part: SchemaId| {
-            let rare = self[part].rare();
-            let roots = rare.condition.into_iter().chain(rare.dependent_schemas.iter().map(|(_, schema)| *schema));
-            roots.flat_map(|root| self.parts(root, true)).chain([part])
-        };
-        self.parts(id, true).into_iter().flat_map(conditional).any(|part| {
-            let schema = &self[part];
-            schema.welcomes_any
-                || schema.member_schemas(name).next().is_some()
-                || (part != id && schema.rare().unevaluated.is_some())
-        })
+    /// Whether `child` is `parent`, or takes it in through `allOf`.
+    pub fn extends(&self, child: SchemaId, parent: SchemaId) -> bool {
+        child == parent || self.parts(child, false).contains(&parent)
+    }
+
+    /// The schemas that extend this one, and that its discriminator can name.
+    pub fn children(&self, id: SchemaId) -> Vec<SchemaId> {
+        let mapping = self[id].rare().discriminator.iter().flat_map(|discriminator| &discriminator.mapping);
+        mapping.map(|(_, to)| *to).filter(|to| self.extends(*to, id)).collect()
+    }
+
+    /// Whether one of these schemas is closed as one, and has a part that declares the member.
+    pub fn is_inherited_member(&self, ids: &[SchemaId], name: &str) -> bool {
+        let wholes = ids.iter().filter(|id| self[**id].rare().is_closed_as_one);
+        wholes.flat_map(|id| self.parts(*id, false)).any(|part| self[part].property(name).is_some())
     }
 
     pub fn items(&self, id: SchemaId) -> Option<SchemaId> {

@@ -45,7 +45,7 @@ impl Violation {
     }
 }
 
-type Outcome = Result<(), Box<Violation>>;
+pub(super) type Outcome = Result<(), Box<Violation>>;
 
 impl Schemas {
     /// The first thing wrong with a value.
@@ -69,10 +69,12 @@ impl Schemas {
     }
 }
 
-struct Validator<'a> {
-    schemas: &'a Schemas,
+pub(super) struct Validator<'a> {
+    pub schemas: &'a Schemas,
     side: Side,
     formats_count: bool,
+    /// A required member may be absent if it belongs only to the other side of the exchange.
+    excuses_absence: bool,
     steps: usize,
     /// The schemas being applied, outermost first; from `first_here` on, to the value at hand.
     applying: Vec<SchemaId>,
@@ -84,10 +86,23 @@ struct Validator<'a> {
 impl<'a> Validator<'a> {
     fn new(schemas: &'a Schemas, side: Side) -> Self {
         let formats_count = side == Side::Request;
-        Self { schemas, side, formats_count, steps: 0, applying: vec![], first_here: 0, excused: vec![] }
+        Self {
+            schemas,
+            side,
+            formats_count,
+            excuses_absence: true,
+            steps: 0,
+            applying: vec![],
+            first_here: 0,
+            excused: vec![],
+        }
     }
 
-    fn demand(&self, holds: bool, schema: SchemaId, keyword: &'static str, member: Option<&str>) -> Outcome {
+    pub(super) fn applying_here(&self) -> &[SchemaId] {
+        &self.applying[self.first_here..]
+    }
+
+    pub(super) fn demand(&self, holds: bool, schema: SchemaId, keyword: &'static str, member: Option<&str>) -> Outcome {
         // Undeclared names are data, often keys of a map, so one of them stands for all.
         let is_same = |v: &Violation| {
             v.schema == schema && v.keyword == keyword && (keyword != "required" || v.member.as_deref() == member)
@@ -103,7 +118,7 @@ impl<'a> Validator<'a> {
         self.demand(count <= span.most, id, most, None)
     }
 
-    fn inner(&mut self, id: SchemaId, value: &Value, step: &dyn ToString) -> Outcome {
+    pub(super) fn inner(&mut self, id: SchemaId, value: &Value, step: &dyn ToString) -> Outcome {
         let outer = std::mem::replace(&mut self.first_here, self.applying.len());
         let outcome = self.value(id, value);
         self.first_here = outer;
@@ -121,19 +136,27 @@ impl<'a> Validator<'a> {
         answer
     }
 
-    fn fits(&mut self, id: SchemaId, value: &Value) -> bool {
+    pub(super) fn fits(&mut self, id: SchemaId, value: &Value) -> bool {
         self.strictly(|validator| validator.value(id, value).is_ok())
     }
 
-    /// For where fitting counts against a value, so that overlooking a format would be no kindness.
-    fn fits_with_formats(&mut self, id: SchemaId, value: &Value) -> bool {
-        let before = std::mem::replace(&mut self.formats_count, true);
+    /// Whether a part of the value at hand fits.
+    pub(super) fn holds_inside(&mut self, id: SchemaId, part: &Value) -> bool {
+        self.strictly(|validator| validator.inner(id, part, &"").is_ok())
+    }
+
+    /// For where fitting counts against a value, so that overlooking a format or an absence would be no kindness.
+    pub(super) fn fits_exactly(&mut self, id: SchemaId, value: &Value, excuses_absence: bool) -> bool {
+        let before = (self.formats_count, self.excuses_absence);
+        (self.formats_count, self.excuses_absence) = (true, excuses_absence);
         let fits = self.fits(id, value);
-        self.formats_count = before;
+        (self.formats_count, self.excuses_absence) = before;
         fits
     }
 
-    fn value(&mut self, id: SchemaId, value: &Value) -> Outcome {
+    pub(super) fn value(&mut self, id: SchemaId, value: &Value) -> Outcome {
+        // The child takes the parent in, and a closed parent would refuse the child's members.
+        let id = self.child_named(id, value).unwrap_or(id);
         self.steps += 1;
         let schema = &self.schemas[id];
         let circular = self.applying[self.first_here..].contains(&id);
@@ -199,26 +222,28 @@ impl<'a> Validator<'a> {
             self.demand(!repeats, id, "uniqueItems", None)?;
         }
         let Some(wanted) = rare.contains else { return Ok(()) };
-        let count = self.strictly(|v| items.iter().filter(|item| v.inner(wanted, item, &"").is_ok()).count());
+        let count = items.iter().filter(|item| self.holds_inside(wanted, item)).count();
         self.within(rare.contains_count, count, id, "contains", "maxContains")
     }
 
     fn object(&mut self, id: SchemaId, schema: &'a Schema, members: &Map<String, Value>, whole: &Value) -> Outcome {
         let (schemas, rare) = (self.schemas, schema.rare());
         for name in schema.required.iter().filter(|name| !members.contains_key(*name)) {
-            self.demand(self.may_be_absent(name), id, "required", Some(name))?;
+            self.demand(self.excuses_absence && self.may_be_absent(name), id, "required", Some(name))?;
         }
         self.within(rare.member_count, members.len(), id, "minProperties", "maxProperties")?;
         for (name, member) in members {
-            let unevaluated = rare.unevaluated.filter(|_| !schemas.evaluates(id, name));
-            for applying in schema.member_schemas(name).chain(unevaluated) {
+            for applying in schema.member_schemas(name) {
+                let is_inherited =
+                    || schema.additional == Some(applying) && schemas.is_inherited_member(self.applying_here(), name);
                 match schemas[applying].types {
+                    super::Types::NONE if is_inherited() => {}
                     super::Types::NONE => self.demand(false, id, "additionalProperties", Some(name))?,
                     _ => self.inner(applying, member, name)?,
                 }
             }
             if let Some(names) = rare.property_names {
-                let allowed = self.strictly(|v| v.inner(names, &Value::from(name.as_str()), &"").is_ok());
+                let allowed = self.holds_inside(names, &Value::from(name.as_str()));
                 self.demand(allowed, id, "propertyNames", Some(name))?;
             }
         }
@@ -235,45 +260,5 @@ impl<'a> Validator<'a> {
     fn may_be_absent(&self, name: &str) -> bool {
         let parts = self.applying[self.first_here..].iter().flat_map(|id| self.schemas.parts(*id, false));
         parts.filter_map(|part| self.schemas[part].property(name)).any(|p| self.schemas.is_absent_from(p, self.side))
-    }
-
-    fn combinations(&mut self, id: SchemaId, schema: &'a Schema, value: &Value) -> Outcome {
-        let rare = schema.rare();
-        self.alternatives(id, &rare.any_of, "anyOf", false, value)?;
-        // A discriminator picks the branch, so branches that overlap are no fault.
-        self.alternatives(id, &rare.one_of, "oneOf", rare.discriminator.is_none(), value)?;
-        if let Some(forbidden) = rare.not {
-            let fits = self.fits_with_formats(forbidden, value);
-            self.demand(!fits, id, "not", None)?;
-        }
-        let branch =
-            rare.condition.and_then(|c| if self.fits_with_formats(c, value) { rare.then } else { rare.otherwise });
-        branch.map_or(Ok(()), |branch| self.value(branch, value))
-    }
-
-    fn alternatives(
-        &mut self,
-        id: SchemaId,
-        branches: &[SchemaId],
-        keyword: &'static str,
-        one: bool,
-        value: &Value,
-    ) -> Outcome {
-        if branches.is_empty() {
-            return Ok(());
-        }
-        let fitting = branches.iter().filter(|branch| self.fits(**branch, value)).take(1 + usize::from(one)).count();
-        if fitting > 1 && !self.formats_count {
-            let exactly = branches.iter().filter(|branch| self.fits_with_formats(**branch, value)).take(2).count();
-            return self.demand(exactly == 1, id, keyword, None);
-        }
-        if fitting == 0 {
-            // When the type leaves one branch, as beside `null`, its complaint says more.
-            let mut possible = branches.iter().filter(|branch| self.schemas[**branch].types.allows(value));
-            if let (Some(only), None) = (possible.next(), possible.next()) {
-                return self.value(*only, value);
-            }
-        }
-        self.demand(fitting == 1, id, keyword, None)
     }
 }

@@ -162,7 +162,20 @@ impl Draft<'_> {
             in_order.extend(members);
             members = in_order;
         }
+        for name in self.undeclared_in(&here) {
+            let anything = self.builder.shapes.field(&[]);
+            let value = self.inside(Some(&name), 0, |draft| draft.fill(&anything, &name, false, depth + 1));
+            members.extend(value.map(|value| (name, value)));
+        }
         span.holds(members.len()).then(|| members.into())
+    }
+
+    /// The names that the API says it requires at a place, though the document lacks them. `""` is the query.
+    pub(super) fn undeclared_in(&mut self, holder: &str) -> Vec<String> {
+        let mut names = self.builder.memory.borrow().lessons.undeclared(self.order.operation, holder);
+        // A refusal may have been misread, so now and then a name is left out.
+        names.retain(|_| self.order.recipe.learns && self.random.chance(0.9));
+        names
     }
 
     /// Adds a member, and those that it depends on.

@@ -3,6 +3,7 @@
 mod ask;
 mod compose;
 mod fresh;
+mod patch;
 mod safety;
 
 use std::cell::RefCell;
@@ -168,6 +169,11 @@ impl Draft<'_> {
                 None => {}
             }
         }
+        for name in self.undeclared_in("") {
+            self.start(Location::Query, &name, true);
+            let value = self.fill(&self.builder.shapes.field(&[]), &name, false, 1);
+            self.parameters.extend(value.map(|value| Parameter::new(Location::Query, &name, value)));
+        }
         let mut case = Case::new(operation.name.clone(), self.order.recipe.name.clone());
         case.body = self.body()?;
         case.parameters = std::mem::take(&mut self.parameters);
@@ -208,6 +214,9 @@ impl Draft<'_> {
             let media_type = &declared.media[position].media_type;
             self.start(Location::Body, "body", MediaKind::of(media_type) != MediaKind::Json);
             let field = self.builder.shapes.body(self.order.operation, position);
+            if let Some(patch) = field.as_ref().and_then(|field| self.json_patch(media_type, field)) {
+                return Ok(Some(Body::new(media_type, patch)));
+            }
             if let Some(value) = field.and_then(|field| self.fill(&field, "body", declared.required, 0)) {
                 return Ok(Some(Body::new(media_type, value)));
             }

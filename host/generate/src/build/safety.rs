@@ -43,6 +43,9 @@ impl Builder {
                 case.intent = Intent::Unknown;
             }
         }
+        self.memory
+            .borrow()
+            .renew_conditions(operation, case, |place| repair.kept.iter().any(|kept| kept.eq_ignore_ascii_case(place)));
         Ok(())
     }
 

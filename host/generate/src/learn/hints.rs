@@ -56,13 +56,15 @@ pub enum Hint {
     AtMost(Bound),
     /// The value identifies a thing of this kind.
     Names(String),
+    /// It is a file of this media type.
+    File(&'static str),
 }
 
 impl PartialEq for Hint {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::OneOf(a), Self::OneOf(b)) => a == b,
-            (Self::Form(a), Self::Form(b)) => a == b,
+            (Self::Form(a), Self::Form(b)) | (Self::File(a), Self::File(b)) => a == b,
             (Self::Matches(a, _), Self::Matches(b, _)) | (Self::Names(a), Self::Names(b)) => a == b,
             (Self::AtLeast(a), Self::AtLeast(b)) | (Self::AtMost(a), Self::AtMost(b)) => a == b,
             _ => false,
@@ -140,11 +142,58 @@ pub fn says_missing(text: &str) -> bool {
     regex!(MISSING).is_match(text)
 }
 
+/// The name in a sentence such as `"role" is required`, or `missing field: role`.
+pub fn missing_name(text: &str) -> Option<&str> {
+    let patterns = [
+        regex!(
+            r#"(?i)(?:missing|required)(?: required)? (?:field|property|parameter|param|member|key|attribute|argument):? ?['"`“‘]?([\w-]+)['"`”’]?(?:$|[.,]| at | in )"#
+        ),
+        regex!(
+            r#"(?i)['"`“‘]([\w-]+)['"`”’](?: \w+)? (?:is (?:a )?(?:required|missing|mandatory)|must be (?:provided|present|set|specified))"#
+        ),
+        regex!(
+            r"(?i)^(?:the )?([\w-]+)(?: field| parameter)? (?:is (?:required|missing|mandatory)|should not be empty|must not be (?:null|blank))"
+        ),
+    ];
+    patterns.iter().find_map(|pattern| Some(pattern.captures(text)?.get(1)?.as_str()))
+}
+
+/// The first type of file that a text names.
+pub fn file_named(text: &str) -> Option<Hint> {
+    const TYPES: [(&str, &str); 14] = [
+        ("png", "image/png"),
+        ("jpg", "image/jpeg"),
+        ("jpeg", "image/jpeg"),
+        ("gif", "image/gif"),
+        ("svg", "image/svg+xml"),
+        ("image", "image/png"),
+        ("pdf", "application/pdf"),
+        ("zip", "application/zip"),
+        ("gzip", "application/gzip"),
+        ("wav", "audio/wav"),
+        ("audio", "audio/wav"),
+        ("csv", "text/csv"),
+        ("json", "application/json"),
+        ("xml", "application/xml"),
+    ];
+    let words = words(text);
+    // A particular type says more than "image" does.
+    let named = words.iter().filter_map(|word| TYPES.iter().find(|(known, _)| known == word));
+    named.min_by_key(|(word, _)| ["image", "audio"].contains(word)).map(|(_, media_type)| Hint::File(media_type))
+}
+
 /// What a refusal says about the place `subject`, where `echo` was sent.
 pub fn refused(complaint: &Complaint, subject: &str, echo: &str, knows: &dyn Fn(&str) -> bool) -> Vec<Hint> {
     let name = subject.rsplit('.').next().unwrap_or_default();
     let text = if echo.len() > 3 { complaint.text.replace(echo, "") } else { complaint.text.clone() };
     let mut hints = read(&text, name, false);
+    if regex!(
+        r"(?i)\b(not a file|valid (image|file)|file (type|extension|format|must|should)|upload|mime|files? (is|are))"
+    )
+    .is_match(&text)
+    {
+        hints = vec![file_named(&text).unwrap_or(Hint::File("image/png"))];
+    }
     if !complaint.choices.is_empty() {
         hints.push(Hint::OneOf(complaint.choices.clone()));
     }
@@ -170,8 +219,16 @@ pub fn described(name: &str, description: &str) -> Vec<Hint> {
     hints
 }
 
+/// Prose sets a value off in many ways: with typographic quotes, Markdown's stars, or HTML.
+fn plainly_quoted(text: &str) -> String {
+    let double = regex!(r"«\s*|\s*»|[“”„‟「」]|&quot;|&#34;|&[lr]dquo;").replace_all(text, "\"");
+    let single = regex!(r"[‘’‚]|&#39;|&#x27;|&apos;").replace_all(&double, "'");
+    let marked = regex!(r"<(?:code|tt|kbd|samp)>([^<]{1,40})</\w+>").replace_all(&single, "`$1`");
+    regex!(r"\*\*|</?(?:b|i|em|strong)>").replace_all(&marked, "").into_owned()
+}
+
 fn read(text: &str, name: &str, is_description: bool) -> Vec<Hint> {
-    let mut hints = vec![];
+    let (mut hints, text) = (vec![], &plainly_quoted(text));
     let lower = text.to_lowercase();
     let says = |word: &str| {
         lower.match_indices(word).any(|(at, _)| !lower[..at].ends_with(char::is_alphabetic) || word == "3339")
@@ -226,7 +283,7 @@ fn bounds(lower: &str, hints: &mut Vec<Hint>) {
 /// The values listed after words such as "one of", or quoted in a description.
 fn choices(text: &str, name: &str, is_description: bool) -> Vec<Value> {
     let lead = regex!(
-        r"(?i)\b(one of|either|(?:valid|allowed|supported|possible|accepted|permitted|available|acceptable)(?: \w+)?(?: are| is| include| ?:)|(?:values|options|choices)(?: are|:)|(?:must|should|can|may)(?: only)? be(?: set to)?|expected|e\.g\.|for example|such as|defaults? (?:to|is))"
+        r"(?i)\b(one of|either|(?:valid|allowed|supported|possible|accepted|permitted|available|acceptable)(?: \w+)?(?: are| is| include| ?:)|(?:values|options|choices)(?: are|:)|(?:must|should|can|may)(?: only)? be(?: set to)?|expected|e\.g\.|for example|examples?:|such as|defaults? (?:to|is))"
     );
     let quoted = regex!(r#"(?:^|[^\w])(?:'([^'\s][^']{0,40})'|"([^"\s][^"]{0,40})"|`([^`\s][^`]{0,40})`)"#);
     let in_quotes = |text: &str| -> Vec<String> {
@@ -254,6 +311,7 @@ fn choices(text: &str, name: &str, is_description: bool) -> Vec<Value> {
 }
 
 fn bare_list(rest: &str, lead: &str) -> Vec<String> {
+    let lead = if rest.trim_start().starts_with("one of") { "one of" } else { lead };
     let rest = regex!(r"(?i)^(?:\s|:|the following|these|values?|one of|either)*").replace(rest, "");
     let list =
         regex!(r"[\])}]|\.(?:\s|$)|\n\n").split(rest.trim_start_matches(['[', '(', '{'])).next().unwrap_or_default();
@@ -282,6 +340,10 @@ mod tests {
         let rows = [
             ("Must be one of: red, green, blue", choices(&["red", "green", "blue"])),
             ("Allowed values: \"asc\" or \"desc\"", choices(&["asc", "desc"])),
+            ("A code, for example “AB-12”.", choices(&["AB-12"])),
+            ("Either « oui » or ‘no’", choices(&["oui", "no"])),
+            ("One of **red**, **green**", choices(&["red", "green"])),
+            ("Such as <code>x1</code>", choices(&["x1"])),
             ("Must be a valid UUID", vec![Hint::Form("uuid")]),
             ("Whatever you like", vec![]),
         ];

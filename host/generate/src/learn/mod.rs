@@ -27,6 +27,10 @@ struct Lesson {
     hints: HashMap<String, Vec<Hint>>,
     taught: HashMap<String, Vec<Hint>>,
     missed: Vec<String>,
+    /// Places that the API requires and the document lacks.
+    undeclared: Vec<String>,
+    /// It has answered 428.
+    wants_a_condition: bool,
     /// How often a place that was sent has been named in a refusal.
     blamed: HashMap<String, u32>,
     rivals: Vec<Vec<String>>,
@@ -54,6 +58,16 @@ impl Lessons {
         &self.0[operation].rivals
     }
 
+    pub fn wants_a_condition(&self, operation: usize) -> bool {
+        self.0[operation].wants_a_condition
+    }
+
+    /// The names of such places inside `holder`, which is empty for the query.
+    pub fn undeclared(&self, operation: usize, holder: &str) -> Vec<String> {
+        let places = self.0[operation].undeclared.iter().map(|place| place.rsplit_once('.').unwrap_or(("", place)));
+        places.filter(|(outer, _)| *outer == holder).map(|(_, name)| name.into()).collect()
+    }
+
     /// The latest last.
     pub fn hints(&mut self, api: &Api, operation: usize, question: &Question<'_>) -> Vec<Hint> {
         let lesson = &mut self.0[operation];
@@ -62,6 +76,9 @@ impl Lessons {
             if described.is_empty() && question.location != Location::Body {
                 let namesake = places::described_in_body(api, &api.operations[operation], question.name);
                 described = hints::described(question.name, namesake.unwrap_or_default());
+            }
+            if crate::shape::Shape::of(question).is_some_and(|shape| shape.limits.format.as_deref() == Some("binary")) {
+                described = Vec::from_iter(hints::file_named(question.description.unwrap_or_default()));
             }
             lesson.hints.insert(question.place.into(), described);
         }
@@ -128,9 +145,18 @@ impl Lessons {
         {
             lesson.news += u64::from(lesson.label.replace(label).is_none());
         }
-        let names = lesson.names.take().unwrap_or_else(|| places::named(api, declared));
+        lesson.wants_a_condition |= interaction.status() == Some(428);
+        let mut names = lesson.names.take().unwrap_or_else(|| places::named(api, declared));
         let sent = restest_wire::place::spots(declared, &interaction.case);
         for complaint in complaints::of(interaction) {
+            if matches!(interaction.status(), Some(400 | 422))
+                && hints::says_missing(&complaint.text)
+                && let Some(new) = places::undeclared(&names, declared, &complaint)
+                && add_rule(&mut lesson.undeclared, new.place.clone()) == 1
+            {
+                lesson.news += 1;
+                names.push(new);
+            }
             let named = places::mentioned(&names, &sent, &complaint);
             let is_sent = |place: &String| sent.iter().any(|spot| spot.place == *place);
             let relation = hints::relation(&complaint.text);

@@ -16,9 +16,50 @@ const COMMON: [&str; 22] = [
 ];
 
 pub struct Named {
-    place: String,
+    pub place: String,
     /// The key of each name in the place.
     steps: Vec<String>,
+}
+
+/// The place that a complaint says is missing, where the document has none of that name.
+pub fn undeclared(names: &[Named], operation: &Operation, complaint: &Complaint) -> Option<Named> {
+    let located =
+        complaint.locator.iter().flat_map(|locator| locator.split(['.', '/'])).filter(|step| !step.is_empty());
+    let steps: Vec<&str> = located.collect();
+    let is_a_name = |name: &&str| !["this", "field", "value"].contains(&name.to_lowercase().as_str());
+    let name = super::hints::missing_name(&complaint.text).filter(is_a_name).or(steps.last().copied())?;
+    let is_plain = name.len() <= 40
+        && name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    let is_about_the_whole = [
+        "body",
+        "query",
+        "header",
+        "error",
+        "nonfielderror",
+        "detail",
+        "field",
+        "this",
+        "authentication",
+        "authorization",
+        "token",
+        "password",
+        "permission",
+        "login",
+    ]
+    .contains(&key(name).as_str());
+    let is_elsewhere =
+        steps.contains(&"header") || steps.contains(&"cookie") || complaint.text.to_lowercase().contains("header");
+    if !is_plain
+        || is_about_the_whole
+        || is_elsewhere
+        || names.iter().any(|named| named.steps.last() == Some(&key(name)))
+    {
+        return None;
+    }
+    let is_in_query = operation.body.is_none() || steps.contains(&"query") || complaint.text.contains("query");
+    let place = if is_in_query { name.into() } else { format!("body.{name}") };
+    Some(Named { place, steps: vec![key(name)] })
 }
 
 /// An operation's places, the outermost first.

@@ -73,7 +73,7 @@ impl Memory {
         let made = creates.then(|| sent.clone());
         let mut harvest = Harvest { interaction, scope: Rc::new(address), base, records_left: MOST_RECORDS, made };
         if let Some(path) = location_path(interaction) {
-            self.follow_address(path, &harvest, creates && status != Some(200), due);
+            self.follow_address(&path, &harvest, creates && status != Some(200), due);
         }
         self.follow_links(declared, interaction, creates && status != Some(200));
         if let Some(reply) = interaction.json() {
@@ -258,8 +258,7 @@ impl Memory {
         interaction.json().into_iter().for_each(|reply| scalars(unwrapped(reply), &mut fields));
         fields.extend(
             location_path(interaction)
-                .and_then(|path| path.rsplit('/').next())
-                .map(|last| (String::new(), last.into())),
+                .and_then(|path| path.rsplit('/').next().map(|last| (String::new(), last.into()))),
         );
         let about = &self.model.operations[operation];
         let mut nouns = about.nouns.clone();

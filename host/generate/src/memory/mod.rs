@@ -4,6 +4,7 @@ mod addresses;
 
 mod experience;
 mod harvest;
+mod headers;
 mod identity;
 mod makers;
 mod records;
@@ -36,6 +37,7 @@ pub struct Memory {
     pub guard: identity::Guard,
     things: things::Things,
     records: records::Records,
+    headers: headers::Headers,
     /// The leads of each place outside the path, by operation.
     leads: Vec<foldhash::HashMap<String, Rc<[leads::Lead]>>>,
     /// When the latest interaction finished.
@@ -66,6 +68,7 @@ impl Memory {
             proven: vec![None; count],
             things: things::Things::new(model.kinds.len()),
             records: records::Records::default(),
+            headers: headers::Headers::new(&api),
             experience: experience::Experience::new(count),
             lessons: Lessons::new(count),
             guard: identity::Guard::new(&api, identity),
@@ -150,6 +153,7 @@ impl Memory {
         // A 429 says nothing about the input.
         if interaction.status().is_some_and(|status| status != 429) {
             self.now = interaction.done_at.max(f64::MIN_POSITIVE);
+            self.note_headers(operation, interaction);
             self.listen(operation, interaction);
         }
     }

@@ -40,7 +40,19 @@ pub fn empty_body(operation: &Operation, case: &Case) -> Vec<Edit> {
     )
 }
 
-pub fn not_json(_: &Operation, case: &Case) -> Vec<Edit> {
+/// Whether the document gave a range such as `*/*`, so that the body needn't be of the type that it was sent as.
+fn takes_any_type(operation: &Operation) -> bool {
+    operation
+        .body
+        .iter()
+        .flat_map(|body| &body.media)
+        .any(|media| media.is_any_type && !media.media_type.ends_with("json"))
+}
+
+pub fn not_json(operation: &Operation, case: &Case) -> Vec<Edit> {
+    if takes_any_type(operation) {
+        return vec![];
+    }
     // A text body labelled as JSON is often meant to be sent bare.
     let body = json_body(case).filter(|body| body.value.is_object() || body.value.is_array());
     let cut_short = |body: &Body| {
@@ -57,7 +69,10 @@ pub fn wrong_content_type(operation: &Operation, case: &Case) -> Vec<Edit> {
         .into_iter()
         .find(|label| declared().all(|known| known != *label));
     let Some(body) = &case.body else { return vec![] };
-    let wrong = label.map(|label| violation(Action::Label(label.into()), &format!("labelled {label}"), true));
+    let is_a_range = operation.body.iter().flat_map(|body| &body.media).any(|media| media.is_any_type);
+    let wrong = label
+        .filter(|_| !is_a_range)
+        .map(|label| violation(Action::Label(label.into()), &format!("labelled {label}"), true));
     // These send the body to a parser that fails in ways of its own: for want of a boundary, or of the charset.
     let awkward = ["multipart/form-data".into(), format!("{}; charset=unknown", essence(&body.media_type))];
     let awkward = awkward.map(|label: String| {

@@ -15,6 +15,12 @@ impl ValueProvider for Observed {
             // What was seen goes into the places inside.
             _ if shape.is_container() => (!shape.untyped && memory.has_heard()).then(Suggestion::piecewise),
             Location::Path if question.pointer.is_empty() => memory.address(operation, question, random),
+            Location::Header | Location::Query
+                if let Some(mut given) = memory.handed_out(operation, question.name, question.chosen) =>
+            {
+                given.value = shape.kind().coerce(given.value);
+                Some(given)
+            }
             _ => memory.reference(operation, question, shape, random),
         }
     }

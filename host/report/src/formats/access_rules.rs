@@ -51,9 +51,12 @@ fn rule(report: &Report, access: &Access, row: &AccessRow) -> Rule {
     notes.dedup();
     let has_tried_anonymous = row.users.last().is_some_and(AccessCell::is_tried);
     let has_crossed = row.users.iter().any(|cell| cell.user != ANONYMOUS && cell.others != Permission::Untried);
+    // Leaving `anonymous` out forbids it, and that must have been seen.
+    let is_settled =
+        row.users.last().is_some_and(|cell| cell.others != Permission::Untried || cell.own == Permission::Refused);
     Rule {
         allow: has_tried_anonymous.then(|| names(row.users.iter().filter(may_call).collect())),
-        shared: has_crossed.then(|| names(row.users.iter().filter(may_cross).collect())),
+        shared: (has_crossed && is_settled).then(|| names(row.users.iter().filter(may_cross).collect())),
         notes,
     }
 }

@@ -13,7 +13,14 @@ use crate::text::plain;
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 fn uri(document: &str) -> String {
-    if document.contains("://") { document.into() } else { utf8_percent_encode(document, IN_A_PATH).to_string() }
+    match document.split_once("://") {
+        Some(("file", _)) => document.into(),
+        // GitHub refuses a whole upload in which one address has another scheme than the checkout's.
+        Some((_, rest)) => {
+            rest.split_once('/').map(|(_, path)| path).filter(|path| !path.is_empty()).unwrap_or("openapi").into()
+        }
+        None => utf8_percent_encode(document, IN_A_PATH).to_string(),
+    }
 }
 
 /// In a message, braces are placeholders (3.11.5) and square brackets are links (3.11.6).
@@ -23,11 +30,16 @@ fn message(text: &str) -> Value {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let rules: IndexMap<&str, &Fault> = report.findings.iter().map(|fault| (fault.kind.as_str(), fault)).collect();
+    // GitHub ignores `suppressions`, and would open an alert for each known finding.
+    let new = || report.findings.iter().filter(|fault| !fault.known);
+    let rules: IndexMap<&str, &Fault> = new().map(|fault| (fault.kind.as_str(), fault)).collect();
     let rule = |fault: &&Fault| {
+        let meaning = report.kind(&fault.kind).meaning;
         json!({
             "id": fault.kind,
-            "shortDescription": {"text": report.kind(&fault.kind).meaning},
+            "shortDescription": {"text": meaning.split_inclusive(". ").next().unwrap_or_default().trim_end()},
+            "fullDescription": {"text": meaning},
+            "help": {"text": format!("{meaning} `restest explain ID` shows a finding's steps, and `restest replay ID` sends them again.")},
             "defaultConfiguration": {"level": fault.severity.as_str()},
         })
     };
@@ -36,7 +48,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "ruleId": fault.kind,
             "ruleIndex": rules.get_index_of(fault.kind.as_str()),
             "level": fault.severity.as_str(),
-            "message": message(&plain(&format!("{}: {}", fault.operation, fault.message))),
+            "message": message(&plain(&format!("{}: {} ({})", fault.operation, fault.message, fault.id))),
             "locations": [{
                 "physicalLocation": {
                     "artifactLocation": {"uri": uri(&report.api.document)},
@@ -44,9 +56,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 },
                 "logicalLocations": [{"name": fault.operation}],
             }],
-            "partialFingerprints": {"restestFindingId/v1": fault.id},
+            "partialFingerprints": {"restestFindingId/v1": fault.id, "primaryLocationLineHash": format!("{}:1", fault.id)},
             "occurrenceCount": fault.count.max(1),
-            "suppressions": Vec::from_iter(fault.known.then(|| json!({"kind": "external", "justification": fault.reason.clone().or_else(|| fault.gate_note())}))),
             "properties": {"code": fault.code, "confirmed": fault.confirmed, "curl": fault.curl, "details": account(fault)},
         })
     };
@@ -54,7 +65,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let run = json!({
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": report.exit_code <= 1, "exitCode": report.exit_code}],
-        "results": report.findings.iter().map(result).collect::<Value>(),
+        "results": new().map(result).collect::<Value>(),
     });
     common::json(
         out,
