@@ -12,8 +12,9 @@ strategies:
       - source: enum
       # A source with nothing to say passes its weight to the others.
       - weighted:
-          dictionaries: 30
-          plugins: 20
+          dictionaries: 22
+          plugins: 14
+          traffic: 14
           observed: 25
           learned: 15
           example: 4

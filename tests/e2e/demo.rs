@@ -59,11 +59,7 @@ fn the_correct_twin_gives_no_finding() {
             list(&ran.report()["unconfirmed"]).iter().all(|one| one["count"].as_u64() < Some(4)),
             "a suspicion was never settled"
         );
-        assert_eq!(
-            ran.report()["totals"]["operationsReached"],
-            97,
-            "all but the two that need a dictionary or a plugin"
-        );
+        assert_eq!(ran.report()["totals"]["operationsReached"], 99, "all but the five that need to be taught");
     }
 }
 

@@ -39,4 +39,6 @@ mod sessions;
 mod standing_alone;
 mod steadiness;
 mod support;
+mod traffic;
 mod wire;
+mod workflows;

@@ -12,12 +12,16 @@ use restest_model::{Effect, Model, address_from, evaluate};
 use restest_ownership::SharedOwnership;
 use restest_plugin_api::{Binding, Body, Case, Credentials, Interaction, Location, Origin, Value};
 use restest_text::child;
-use restest_wire::place::{Place, Root, spots};
+use restest_wire::place::{Place, Root, after, spots};
 use restest_wire::text_of;
 
 use crate::message::Landed;
 
 const LACKS_A_VALUE: Untried = Untried::because("an earlier step no longer gives a value that it needs");
+
+fn frame_of(call: &Call) -> Option<&Body> {
+    call.pins.iter().find_map(|pin| if let Pinned::Frame(body) = &pin.value { Some(body) } else { None })
+}
 
 /// What every attempt of a run shares.
 pub struct Bench {
@@ -104,7 +108,7 @@ impl Caster {
                 let value = value.filter(|value| self.bench.ownership.borrow_mut().vouch_for(value));
                 value.map(|value| (value, Origin::new("random", None)))
             }
-            Pinned::Drawn | Pinned::Absent => None,
+            Pinned::Drawn | Pinned::Absent | Pinned::Frame(_) => None,
             Pinned::Marker => {
                 let marker = self.filler.marker(operation, &pin.place, &mut *self.stream.borrow_mut());
                 // A PUT at a huge number would push the API's own numbering up there.
@@ -126,7 +130,7 @@ impl Caster {
             pointer = pin.pointer.clone().or_else(|| place.as_ref().map(Place::pointer))?;
             let present = root.get(case).and_then(|whole| whole.pointer(&pointer));
             let stated = place.as_ref().and_then(Place::schema).map(|schema| api.schemas[schema].types);
-            let value = match present.map(Types::of).or(stated).unwrap_or(Types::ANY) {
+            let value = match present.filter(|value| !value.is_null()).map(Types::of).or(stated).unwrap_or(Types::ANY) {
                 Types::STRING if value.is_number() => text_of(&value).into(),
                 types => types.coerce(value),
             };
@@ -152,6 +156,12 @@ impl Caster {
         for place in places(Pinned::Absent) {
             self.filler.leave_out(call.operation, case, place);
         }
+        if let Some(frame) = frame_of(call) {
+            case.origins.retain(|place, _| after(place, "body").is_none());
+            case.origins.insert("body".into(), Origin::new(restest_model::WORKFLOW, None));
+            case.bindings.retain(|binding| after(&binding.place, "body").is_none());
+            case.body = Some(frame.clone());
+        }
         self.filler.add_values(call.operation, case, &places(Pinned::Drawn), &mut *self.stream.borrow_mut());
     }
 
@@ -161,7 +171,9 @@ impl Caster {
         let declared = &self.bench.model.api.operations[operation];
         let mut pinned = vec![];
         let mut unmarked = vec![];
-        for pin in call.pins.iter().filter(|pin| !matches!(pin.value, Pinned::Drawn | Pinned::Absent)) {
+        for pin in
+            call.pins.iter().filter(|pin| !matches!(pin.value, Pinned::Drawn | Pinned::Absent | Pinned::Frame(_)))
+        {
             match self.value_of(operation, pin)? {
                 Some((value, origin)) => pinned.push((pin, value, origin)),
                 None => unmarked.push(pin.place.clone()),
@@ -190,6 +202,14 @@ impl Caster {
         case.origins.extend(unmarked.into_iter().map(|place| (place, Origin::new("random", None))));
         let mut kept: Vec<String> = pinned.iter().map(|(pin, ..)| pin.place.clone()).collect();
         kept.extend(case.change.as_ref().map(|change| change.place.clone()).filter(|place| place != "body"));
+        if let Some(frame) = frame_of(call) {
+            let mut written = Case::default();
+            written.body = Some(frame.clone());
+            let is_a_value = |value: &Value| !value.is_null() && !value.is_object() && !value.is_array();
+            kept.extend(
+                spots(declared, &written).into_iter().filter(|spot| is_a_value(spot.value)).map(|spot| spot.place),
+            );
+        }
         if matches!(call.basis, Basis::Renewed(_) | Basis::New(Fill::Proven)) {
             self.filler.renew(operation, &mut case, &kept, &mut *self.stream.borrow_mut());
         }

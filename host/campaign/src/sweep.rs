@@ -83,10 +83,16 @@ impl Sweep {
             sweep.names.push(check.about().name);
             let targets = check.targets(model).into_iter().filter(|target| testable.contains(&target.operation));
             for (ordinal, target) in targets.enumerate() {
-                sweep.dormant[check.waits_for(&target, model)].1.push(sweep.items.len());
+                let (position, waits_for) = (sweep.items.len(), check.waits_for(&target, model));
                 let why_not = Some(Untried::because("an operation that it needs accepted nothing"));
                 let (tries, has_found, due_at) = Default::default();
                 sweep.items.push(Item { check, target, ordinal, tries, why_not, has_found, lane, due_at });
+                if check.starts_at_once() {
+                    (sweep.items[position].lane, sweep.items[position].why_not) = (0, Some(NO_TURN));
+                    sweep.queue(position);
+                } else {
+                    sweep.dormant[waits_for].1.push(position);
+                }
             }
         }
         sweep

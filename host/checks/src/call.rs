@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use restest_model::access::{ANONYMOUS, Policy};
-use restest_plugin_api::{Binding, Case, Interaction, Trial, Value};
+use restest_plugin_api::{Binding, Body, Case, Interaction, Trial, Value};
 
 /// How the places that a call leaves open are filled.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,6 +77,8 @@ pub enum Pinned {
     /// Some ordinary value.
     Drawn,
     Absent,
+    /// The whole body. Other pins go inside it.
+    Frame(Body),
     /// What the step with this id has at a runtime expression.
     From(u64, String),
 }

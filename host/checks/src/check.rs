@@ -74,6 +74,11 @@ pub trait Check: Sync {
         on.operation
     }
 
+    /// Whether it waits for nothing, since it may be the only way to make its operations work.
+    fn starts_at_once(&self) -> bool {
+        false
+    }
+
     /// Whether an accepted reply of that operation shows an attempt to be worth its requests. If not, a later one may.
     fn is_called_for(&self, _: &Target, _: &Model, _: &Interaction) -> Result<(), Untried> {
         Ok(())

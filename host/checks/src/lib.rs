@@ -16,6 +16,7 @@ mod lists;
 mod markers;
 mod subject;
 mod things;
+mod workflow;
 
 pub use call::{Basis, Call, Caller, Fill, Pin, Pinned};
 pub use check::{About, Check, Target, Timing};

@@ -12,8 +12,8 @@ use url::Url;
 
 use crate::config::Config;
 use crate::exit::Refusal;
-use crate::files;
 use crate::process::Process;
+use crate::{files, teaching};
 
 /// How long a service that answers 503 is given to start, if the budget is longer.
 const TO_BOOT: Duration = Duration::from_secs(30);
@@ -24,12 +24,17 @@ pub struct Sources {
     pub root: String,
     /// The text of each, by its URL.
     pub files: BTreeMap<String, String>,
+    /// The text of each overlay that was applied to the root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overlays: Vec<String>,
 }
 
 pub struct Document {
     pub api: Arc<Api>,
     pub fetched_from: Option<Url>,
     pub sources: Sources,
+    /// About the overlays.
+    pub notices: Vec<String>,
 }
 
 impl Sources {
@@ -37,7 +42,8 @@ impl Sources {
         let text = |url: &str| {
             self.files.get(url).map(|text| text.clone().into_bytes()).ok_or_else(|| "it was not recorded".to_owned())
         };
-        let root = Parsed::new("the recorded document", text(&self.root)?, RepeatedKeys::LastWins)?;
+        let mut root = Parsed::new("the recorded document", text(&self.root)?, RepeatedKeys::LastWins)?;
+        teaching::apply_overlays(&teaching::recorded("the recorded overlay", &self.overlays)?, &mut root)?;
         Ok(restest_document::read(root, Url::parse(&self.root)?, &mut |url| text(url.as_str()))?.into())
     }
 
@@ -54,7 +60,11 @@ impl Sources {
     pub fn without(&self, secrets: &Secrets) -> Self {
         let hidden =
             |(url, text): (&String, &String)| (secrets.hide_in_input(url).into(), secrets.hide_in_input(text).into());
-        Self { root: secrets.hide_in_input(&self.root).into(), files: self.files.iter().map(hidden).collect() }
+        Self {
+            root: secrets.hide_in_input(&self.root).into(),
+            files: self.files.iter().map(hidden).collect(),
+            overlays: self.overlays.iter().map(|text| secrets.hide_in_input(text).into()).collect(),
+        }
     }
 }
 
@@ -111,10 +121,15 @@ impl Document {
         };
         // After a redirect, relative addresses are read from the last one (RFC 3986, 5.1.3).
         let (bytes, url) = fetch(&url, true).map_err(|why| Problem::new(&name, None, why))?;
-        let root = Parsed::new(&name, bytes, RepeatedKeys::LastWins)?;
+        let mut root = Parsed::new(&name, bytes, RepeatedKeys::LastWins)?;
+        let notices = teaching::apply_overlays(&config.overlays, &mut root)?;
         let api = restest_document::read(root, url.clone(), &mut |wanted| Ok(fetch(wanted, false)?.0))?.into();
-        let sources = Sources { root: without_query(&url), files: texts };
-        Ok(Self { api, fetched_from: fetched_from.map(|_| url), sources })
+        let sources = Sources {
+            root: without_query(&url),
+            files: texts,
+            overlays: config.overlays.iter().map(|file| file.text.clone()).collect(),
+        };
+        Ok(Self { api, fetched_from: fetched_from.map(|_| url), sources, notices })
     }
 }
 

@@ -12,12 +12,20 @@ pub fn bounded(reader: impl Read) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn read(path: &Path) -> Result<Vec<u8>, String> {
-    std::fs::File::open(path).and_then(bounded).map_err(|error| match error.kind() {
+fn explained(error: std::io::Error) -> String {
+    match error.kind() {
         std::io::ErrorKind::NotFound => "there is no such file; check the path".into(),
         std::io::ErrorKind::IsADirectory => "it is a folder; name a file in it".into(),
         _ => format!("it can't be read: {error}"),
-    })
+    }
+}
+
+pub fn open(path: &Path) -> Result<std::fs::File, String> {
+    std::fs::File::open(path).map_err(explained)
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, String> {
+    bounded(open(path)?).map_err(explained)
 }
 
 /// A plan, a dictionary, a settings file or a plugin's config.

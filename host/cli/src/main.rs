@@ -33,6 +33,7 @@ mod second_look;
 mod selection;
 mod settings;
 mod spelling;
+mod teaching;
 mod variables;
 mod verdict;
 mod wiring;

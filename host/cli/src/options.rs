@@ -255,6 +255,15 @@ pub struct Generation {
     /// A file of your own values, or a folder of them
     #[arg(long, value_name = "PATH")]
     pub dictionary: Vec<PathBuf>,
+    /// Requests that worked: a HAR file, or a Postman collection
+    #[arg(long, value_name = "FILE")]
+    pub traffic: Vec<PathBuf>,
+    /// Arazzo workflows to run, and to hold the API to
+    #[arg(long, value_name = "FILE")]
+    pub workflow: Vec<PathBuf>,
+    /// An OpenAPI Overlay that corrects the document
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Vec<PathBuf>,
     /// Only these operations: an id, tag:NAME or 'METHOD /path', with * for any text
     #[arg(long, value_name = "PATTERN")]
     pub include: Vec<String>,

@@ -17,6 +17,8 @@ use crate::exit::Refusal;
 pub struct Record {
     pub document: Sources,
     pub plan: String,
+    /// The text of each Arazzo file.
+    pub workflows: Vec<String>,
     pub seed: String,
     pub origin: String,
     pub base_path: String,

@@ -12,8 +12,9 @@ use restest_generate::{Generator, Identity, Setup};
 use restest_judge::{Judge, Level};
 use restest_model::Model;
 use restest_ownership::Ownership;
-use restest_plan::{Dictionary, Kind, Plan};
+use restest_plan::{Dictionary, Kind, Plan, Source};
 use restest_plugin_api::Severity;
+use restest_teach::workflow::read_workflows;
 use restest_wire::Base;
 
 use crate::access_rules::AccessRules;
@@ -22,6 +23,7 @@ use crate::exit::Refusal;
 use crate::plugins::Plugins;
 use crate::process::{Process, entropy};
 use crate::record::Record;
+use crate::teaching;
 
 pub struct Wiring<'a> {
     pub config: &'a Config,
@@ -48,6 +50,13 @@ impl<'a> Wiring<'a> {
         let (mut model, users) = (Model::new(api, &allowed), credentials.user_names());
         config.access_rules.check(&model.api, &users)?;
         model.access = config.access_rules.policy(&model.api, &users);
+        let (workflows, unusable) =
+            read_workflows(&config.workflows, &model.api).map_err(|problem| format!("--workflow {problem}"))?;
+        notices.extend(unusable.into_iter().map(|notice| format!("workflow {notice}")));
+        if !workflows.is_empty() && plan.strategies.iter().all(|strategy| strategy.kind != Kind::Sequences) {
+            notices.push("the plan never runs a workflow; give it a strategy with `kind: sequences`".into());
+        }
+        model.workflows = workflows;
         let mut wiring = Self::of(config, model, plan.clone(), credentials, config.seed, process)?;
         wiring.notices.splice(..0, notices);
         Ok(wiring)
@@ -64,6 +73,8 @@ impl<'a> Wiring<'a> {
         let allowed: Vec<usize> = named.filter_map(|name| api.position(name)).collect();
         let seed = record.seed.parse().unwrap_or_default();
         let mut model = Model::new(api, &allowed);
+        model.workflows =
+            read_workflows(&teaching::recorded("the recorded workflow", &record.workflows)?, &model.api)?.0;
         let recorded = AccessRules::of_text("the recorded access rules", &record.access.to_string())?;
         let rules = if config.access_rules.source.is_null() { &recorded } else { &config.access_rules };
         let is_as_then = credentials.user_count() < 2 && !record.users.is_empty();
@@ -102,6 +113,12 @@ impl<'a> Wiring<'a> {
         let names: Vec<String> = dictionaries.iter().map(|dictionary| dictionary.name.clone()).collect();
         let sources: Vec<&str> = self.plugins.providing("source").map(|plugin| plugin.manifest.name.as_str()).collect();
         notices.extend(self.plan.notices(&names.iter().map(String::as_str).collect::<Vec<_>>(), &sources));
+        let reading = Instant::now();
+        let traffic = teaching::traffic(if only_replays { &[] } else { &config.traffic }, &model.api, &mut notices)?;
+        let reading = reading.elapsed();
+        if !traffic.requests.is_empty() && self.plan.sources().all(|source| *source != Source::Traffic) {
+            notices.push("the plan never asks `traffic`; add `- source: traffic` to a strategy".into());
+        }
         let ownership = Ownership::new(model.clone(), config.selection.consent(&model.api), config.cleanup);
         let identity = Identity { names: credentials.names(), has_credentials: !credentials.is_empty() };
         let generator = Generator::new(Setup {
@@ -110,6 +127,7 @@ impl<'a> Wiring<'a> {
             // A replay makes things with all that restest knows, whatever the run's plan was.
             plan: if only_replays { &config.plan } else { &self.plan },
             dictionaries,
+            traffic: traffic.into(),
             extensions: if only_replays { Default::default() } else { self.plugins.extensions() },
             switched_off: config.settings.operators_off(),
             overridden: credentials.overridden(),
@@ -117,6 +135,7 @@ impl<'a> Wiring<'a> {
             shard: config.shard,
         });
         self.notices.extend(notices);
+        self.began += reading;
         Ok((generator, names))
     }
 

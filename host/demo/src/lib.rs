@@ -7,6 +7,7 @@
 //! that issues it. Its library has a list that lags, a clamped limit, ties, an order that ignores case, members that the
 //! server sets, and inputs whose names mislead.
 
+mod back_office;
 mod branches;
 mod catalogue;
 mod contract;

@@ -166,7 +166,10 @@ impl Shop {
         } else if head.uri.path().starts_with("/library") {
             return self.library(id, &Call { headers: head.headers.clone(), ..call });
         }
-        self.catalogue(id, &call).or_else(|| self.branches(id, &call)).unwrap_or_else(|| self.counter(id, call))
+        self.back_office(id, &call)
+            .or_else(|| self.catalogue(id, &call))
+            .or_else(|| self.branches(id, &call))
+            .unwrap_or_else(|| self.counter(id, call))
     }
 
     fn body(&mut self, operation: &str, call: &Call, schema: &Value, bytes: &[u8]) -> Result<Row, String> {

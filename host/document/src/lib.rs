@@ -7,6 +7,7 @@ mod model;
 mod node;
 mod read;
 mod route;
+pub mod rules;
 pub mod schema;
 mod survey;
 

@@ -60,6 +60,7 @@ pub struct Operation {
     /// Path parameters first, in the path's order.
     pub parameters: Vec<Param>,
     pub body: Option<RequestBody>,
+    pub rules: crate::rules::Rules,
     pub replies: Vec<Reply>,
     /// Alternatives, each the names of the schemes that it needs together.
     pub security: Vec<Vec<String>>,

@@ -53,9 +53,8 @@ impl Jar {
 
     /// The `Cookie` header for a path, and the headers that repeat its CSRF token.
     pub fn credentials(&self, label: &str, path: &str) -> Vec<Credential> {
-        let mut pairs: Vec<String> =
+        let pairs: Vec<String> =
             self.store.get_request_values(&address(path)).map(|(name, value)| format!("{name}={value}")).collect();
-        pairs.sort();
         let cookies = pairs.join("; ");
         let mut credentials = Vec::from_iter(Credential::header("cookie", &format!("{label}cookie"), &cookies).check());
         credentials.extend(csrf::repeated(label, &cookies, self.token.as_deref()));

@@ -35,6 +35,7 @@ pub struct Setup<'a> {
     pub ownership: SharedOwnership,
     pub plan: &'a Plan,
     pub dictionaries: Vec<Dictionary>,
+    pub traffic: Rc<restest_teach::traffic::Traffic>,
     pub extensions: Extensions,
     /// The names of the operators that settings switch off.
     pub switched_off: Vec<String>,
@@ -55,6 +56,7 @@ impl<'a> Setup<'a> {
             ownership: Rc::new(ownership.into()),
             plan,
             dictionaries: vec![],
+            traffic: Rc::default(),
             extensions: Extensions::default(),
             switched_off: vec![],
             overridden: vec![],
@@ -87,7 +89,7 @@ impl Generator {
         let memory = Rc::new(RefCell::new(Memory::new(model.clone(), ownership.clone(), setup.identity)));
         let builder = Rc::new(Builder::new(api.clone(), memory.clone(), ownership.clone()));
         let lists: Vec<Rc<Dictionary>> = setup.dictionaries.into_iter().map(Rc::new).collect();
-        let providers = Providers::new(&memory, &lists, extensions.sources);
+        let providers = Providers::new(&memory, &lists, setup.traffic, extensions.sources);
 
         let mut operators = vec![];
         for (name, operator) in built_in(&Rc::new(Survey { builder: builder.clone() })) {
@@ -309,7 +311,9 @@ impl Generator {
 
 /// A strategy of every source that needs no API, to tell an impossible operation from an unlucky one.
 fn any_source() -> Strategy {
-    let sources = [Source::Lists, Source::Enum, Source::Random, Source::Example, Source::Default].map(Ask::One).into();
+    let sources = [Source::Lists, Source::Enum, Source::Random, Source::Example, Source::Default, Source::Traffic]
+        .map(Ask::One)
+        .into();
     Strategy { name: String::new(), kind: Kind::Nominal, share: 1, adapt: false, sources }
 }
 

@@ -14,6 +14,7 @@ mod mutate;
 mod operators;
 mod parts;
 mod rng;
+mod rules;
 mod shape;
 mod shard;
 mod sources;

@@ -307,7 +307,7 @@ fn the_default_plan_is_pinned() {
             ("fuzzing", Kind::Fuzzing, 5, false)
         ]
     );
-    let sources = "[One(Enum), Group([(Example, 4), (Random, 4), (Observed, 25), (Lists, 30), (Default, 2), (Learned, 15), (Plugins, 20)])]";
+    let sources = "[One(Enum), Group([(Example, 4), (Random, 4), (Observed, 25), (Lists, 22), (Default, 2), (Learned, 15), (Plugins, 14), (Traffic, 14)])]";
     assert!(plan.strategies.iter().all(|strategy| format!("{:?}", strategy.sources) == sources));
     assert_eq!((plan.operations, plan.checks), Default::default());
 }

@@ -121,3 +121,6 @@ pub struct Inquiry {
 pub fn is_hang(interaction: &Interaction) -> bool {
     matches!(interaction.failure_kind, Some(FailureKind::Timeout | FailureKind::Abandoned))
 }
+
+/// The name of the check that runs the user's workflows, and of the source of the values that they state.
+pub const WORKFLOW: &str = "workflow";

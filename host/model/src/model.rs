@@ -25,6 +25,7 @@ pub struct Model {
     pub operations: Vec<About>,
     pub effects: Vec<Effect>,
     pub access: Policy,
+    pub workflows: Vec<restest_teach::workflow::Workflow>,
     /// The nouns of things that have a parent, whose numbers may start again under each.
     pub nested: HashSet<String>,
     nouns: HashSet<String>,
@@ -41,6 +42,7 @@ impl Model {
         let effects = api.operations.iter().zip(&operations).map(|(one, about)| effect_of(&api, one, about)).collect();
         let mut model = Self {
             access: Policy::default(),
+            workflows: vec![],
             allowed: vec![false; operations.len()],
             users: vec![vec![]; kinds.len()],
             makers: vec![vec![]; kinds.len()],

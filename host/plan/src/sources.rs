@@ -17,9 +17,10 @@ pub enum Source {
     Learned,
     Plugins,
     Plugin(String),
+    Traffic,
 }
 
-pub(crate) const WORDS: [(&str, Source); 8] = [
+pub(crate) const WORDS: [(&str, Source); 9] = [
     ("enum", Source::Enum),
     ("example", Source::Example),
     ("default", Source::Default),
@@ -28,6 +29,7 @@ pub(crate) const WORDS: [(&str, Source); 8] = [
     ("dictionaries", Source::Lists),
     ("plugins", Source::Plugins),
     ("learned", Source::Learned),
+    ("traffic", Source::Traffic),
 ];
 
 /// One entry of a strategy's `sources`.
@@ -53,7 +55,7 @@ impl Source {
         match self {
             Self::Enum => 0,
             Self::List(_) | Self::Lists => 1,
-            Self::Plugin(_) | Self::Plugins => 2,
+            Self::Plugin(_) | Self::Plugins | Self::Traffic => 2,
             Self::Observed => 3,
             Self::Learned => 4,
             Self::Example => 5,

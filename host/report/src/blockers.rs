@@ -63,7 +63,7 @@ impl Refusals {
 
     pub fn blocker(&self, api: &Api, operation: &Operation, run: Evidence) -> Blocker {
         let Evidence { has_credentials, others_work } = run;
-        let Some(refusal) = self.0.iter().rev().max_by_key(|refusal| refusal.count) else {
+        let Some(refusal) = self.0.iter().rev().max_by_key(|refusal| (refusal.status.is_some(), refusal.count)) else {
             return Blocker {
                 cause: "no request was sent to it".into(),
                 suggestion: Some("a longer --budget, and a higher --max-requests if one is set".into()),
@@ -95,6 +95,7 @@ impl Refusals {
             operation.security.iter().flatten().next().or(api.security_schemes.first().map(|scheme| &scheme.name));
         let auth = scheme.map_or_else(|| "--auth header:NAME=VALUE".into(), |scheme| format!("--auth {scheme}=KEY"));
         let (cause, suggestion) = match refusal.status {
+            None if !lower.contains("within") => ("it drops the connection", None),
             None => ("it never answered", Some("--set engine.readTimeout=2m".into())),
             Some(400 | 403 | 419) if lower.contains("csrf") || lower.contains("xsrf") => (
                 "it wants a CSRF token, and none that it takes was found",
@@ -129,8 +130,28 @@ impl Refusals {
                 redirects.as_str(),
                 if others_work { None } else { Some("--url with the address that it redirects to".into()) },
             ),
-            Some(409 | 412 | 423) => ("it needs something to be in another state", lines(operation, &gaps)),
+            Some(409 | 412 | 423) => (
+                "it needs something to be in another state",
+                Some("--workflow FILE, with the steps that lead to it".into()),
+            ),
             Some(500..) => ("it fails on every request", None),
+            Some(_)
+                if ["mutually", "only one", "exactly one", "at least one", "together", "either"]
+                    .iter()
+                    .any(|words| lower.contains(words)) =>
+            {
+                (
+                    "the API has a rule between its parameters that the document doesn't state",
+                    Some("--overlay FILE, adding it under `x-dependencies`".into()),
+                )
+            }
+            Some(_) if suspects.is_empty() => {
+                ("it wants something that the document doesn't list", Some("--overlay FILE, adding that".into()))
+            }
+            Some(_) if !names_a_place && refusal.places.len() > suspects.len() => (
+                "the API has a rule for its values that the document doesn't state",
+                Some("--traffic FILE, with a HAR or Postman recording of one request that works".into()),
+            ),
             Some(_) => {
                 ("the API has a rule for its values that the document doesn't state", lines(operation, &suspects))
             }

@@ -19,6 +19,16 @@ pub async fn shrink(inquiry: &Inquiry, shown: Outcome<'_>) -> Result<(), Untried
     if reply.interaction.accepted() && operation.method == "DELETE" || matches!(call.basis, Basis::Again(_)) {
         return Ok(());
     }
+    // A rule between parameters is broken by several of them together.
+    if reply
+        .interaction
+        .case
+        .change
+        .as_ref()
+        .is_some_and(|change| change.keyword.as_deref() == Some(restest_document::rules::KEYWORD))
+    {
+        return Ok(());
+    }
     let renews = matches!(call.basis, Basis::Renewed(_)) && !operation.is_safe();
     let mut smallest: Case = reply.interaction.case.clone();
     let mut failed: Vec<Cut> = vec![];

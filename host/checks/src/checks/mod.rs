@@ -17,6 +17,7 @@ macro_rules! checks {
 }
 
 checks! {
+    workflow::Workflow,
     read_back::ReadBack,
     safe_get::SafeGet,
     read_after_delete::ReadAfterDelete,

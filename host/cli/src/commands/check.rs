@@ -16,16 +16,19 @@ pub fn check(given: Check, project: &Project, process: &Process) -> Result<Exit,
         &[],
         project,
     )?;
-    let api = Document::read(&project.document(given.document)?, config, process)?.api;
+    let Document { api, notices, .. } = Document::read(&project.document(given.document)?, config, process)?;
     let mut wiring = Wiring::new(config, api.clone(), process)?;
+    wiring.notices.extend(notices);
     let (generator, _) = wiring.generator(false)?;
     let operations: Vec<&str> = generator.testable.iter().map(|position| &*api.operations[*position].name).collect();
     let (skipped, left_out, notices) = (wiring.skipped(&generator), &generator.left_out, wiring.shown_notices(true));
+    let workflows: Vec<&str> = wiring.model.workflows.iter().map(|workflow| workflow.id.as_str()).collect();
     if given.json {
-        let facts = json!({"operations": operations, "skipped": skipped, "leftOut": left_out, "notices": notices});
+        let facts = json!({"operations": operations, "skipped": skipped, "leftOut": left_out, "workflows": workflows, "notices": notices});
         console::print(&format!("{facts:#}\n"));
     } else {
         let mut lines: Vec<String> = operations.iter().map(|operation| format!("ok       {operation}")).collect();
+        lines.extend(workflows.iter().map(|id| format!("ok       workflow {id}")));
         lines.extend(left_out.iter().map(|one| format!("left out {}: {}", one.operation, one.reason)));
         lines.extend(skipped.iter().map(|one| format!("skipped  {}: {}", one.operation, one.reason)));
         lines.extend(notices.iter().map(|notice| format!("note     {notice}")));

@@ -47,6 +47,7 @@ pub fn run(named: Option<String>, options: RunOptions, project: &Project, proces
     let api = &document.api;
     let base = address::resolve(config.address.as_ref(), api, document.fetched_from.as_ref())?;
     let mut wiring = Wiring::new(config, api.clone(), process)?;
+    wiring.notices.extend(document.notices.iter().cloned());
     let (mut generator, dictionaries) = wiring.generator(false)?;
     let mut publisher = Publisher::new(config, true)?;
     let preparing = Instant::now();
@@ -139,6 +140,7 @@ fn record(wiring: &Wiring<'_>, document: &Document, generator: &Generator, base:
         curl_options: config.access.curl_options.clone(),
         document: document.sources.without(&wiring.secrets),
         plan: config.plan_file.text.clone(),
+        workflows: config.workflows.iter().map(|file| wiring.secrets.hide_in_input(&file.text).into()).collect(),
         seed: config.seed.to_string(),
         origin: base.origin.clone(),
         base_path: base.path.clone(),
@@ -181,7 +183,9 @@ fn announce(wiring: &Wiring<'_>, generator: &Generator, base: &Base) {
 fn tally(wiring: &Wiring<'_>, dictionaries: &[String]) -> Tally {
     let strategies: Vec<String> = wiring.plan.strategies.iter().map(|strategy| strategy.name.clone()).collect();
     let plugins = wiring.plugins.providing("source").map(|plugin| format!("plugin:{}", plugin.manifest.name));
-    let sources: Vec<String> = dictionaries.iter().map(|name| format!("dictionary:{name}")).chain(plugins).collect();
+    let traffic = (!wiring.config.traffic.is_empty()).then(|| "traffic".into());
+    let sources: Vec<String> =
+        dictionaries.iter().map(|name| format!("dictionary:{name}")).chain(plugins).chain(traffic).collect();
     Tally::new(wiring.model.api.clone(), wiring.config.budget.as_secs_f64(), &strategies, &sources)
 }
 

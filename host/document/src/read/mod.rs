@@ -7,6 +7,7 @@ mod families;
 mod operations;
 mod parameters;
 mod replies;
+mod rules;
 mod schemas;
 mod security;
 
@@ -46,6 +47,8 @@ struct Reader<'a> {
     /// File, pointer and message.
     notices: IndexSet<(usize, String, String)>,
     skipped: Vec<Skipped>,
+    /// The operations that have `x-dependencies`, by name.
+    with_rules: HashMap<String, Node<'a>>,
 }
 
 /// Reads the document in `root`, which came from `url`. `fetch` reads the other files that it refers to.
@@ -65,10 +68,16 @@ pub fn read(root: Parsed, url: Url, fetch: &mut Fetch<'_>) -> Result<Api, Proble
         untyped_files: HashSet::default(),
         notices: IndexSet::new(),
         skipped: vec![],
+        with_rules: HashMap::default(),
     };
     let security_schemes = reader.security_schemes();
-    let operations = reader.operations();
+    let mut operations = reader.operations();
     reader.finish_schemas();
+    for operation in &mut operations {
+        if let Some(node) = reader.with_rules.remove(&*operation.name) {
+            operation.rules = reader.rules(operation, &node);
+        }
+    }
 
     let mut router = Router::default();
     for (position, operation) in operations.iter().enumerate() {

@@ -72,6 +72,7 @@ impl<'a> Reader<'a> {
         if matches!(method.as_str(), "GET" | "HEAD" | "TRACE") {
             body = body.filter(|body| body.required);
         }
+        self.with_rules.extend(node.get(crate::rules::KEYWORD).map(|_| (format!("{method} {path}"), node.clone())));
         let replies = self.replies(&node);
         let description = ["summary", "description"].map(|key| node.text(key).unwrap_or_default()).join("\n");
         Ok(Operation {
@@ -87,6 +88,7 @@ impl<'a> Reader<'a> {
             accept: self.accept(&node, &declared, &replies),
             replies,
             security: self.security(&node),
+            rules: Default::default(),
             scopes: self.scopes_needed(&node),
             pointer: child(&child("/paths", path), key),
         })

@@ -93,6 +93,28 @@ impl Builder {
         self.build_with(order, None, random)
     }
 
+    fn start<'a>(&'a self, order: Order<'a>, attempt: usize, random: &'a mut dyn Random) -> Draft<'a> {
+        Draft {
+            builder: self,
+            order,
+            operation: &self.api.operations[order.operation],
+            may_borrow: attempt < TRIES / 2,
+            real_address: order.recipe.awkward.is_some() && random.chance(0.75),
+            random,
+            parameters: vec![],
+            origins: vec![],
+            rows: vec![],
+            needs_variety: false,
+            places_left: MOST_PLACES,
+            unfilled: None,
+            location: Location::Body,
+            textual: false,
+            description: None,
+            place: String::new(),
+            pointer: String::new(),
+        }
+    }
+
     fn build_with(
         &self,
         order: Order<'_>,
@@ -102,28 +124,18 @@ impl Builder {
         let operation = &self.api.operations[order.operation];
         let mut reason = "";
         for attempt in 0..TRIES {
-            let draft = Draft {
-                builder: self,
-                order,
-                operation,
-                may_borrow: attempt < TRIES / 2,
-                real_address: order.recipe.awkward.is_some() && random.chance(0.75),
-                random,
-                parameters: vec![],
-                origins: vec![],
-                rows: vec![],
-                needs_variety: false,
-                places_left: MOST_PLACES,
-                unfilled: None,
-                location: Location::Body,
-                textual: false,
-                description: None,
-                place: String::new(),
-                pointer: String::new(),
-            };
-            let mut case = draft.case()?;
+            let mut case = self.start(order, attempt, random).case()?;
             if order.recipe.learns {
                 self.memory.borrow().lessons.repair(&self.api, order.operation, &mut case);
+            }
+            let full = |random: &mut dyn Random| {
+                self.start(Order { extent: Extent::Full, ..order }, attempt, random).case().ok()
+            };
+            if order.recipe.awkward.is_none()
+                && !crate::rules::meet(&self.shapes, order.operation, &mut case, full, random)
+            {
+                reason = "no values were found that meet its `x-dependencies`";
+                continue;
             }
             if let Some(Err(why)) = repair.map(|repair| self.make_safe(order.operation, &mut case, repair, random)) {
                 reason = why;

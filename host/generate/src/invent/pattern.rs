@@ -109,7 +109,9 @@ fn node(expr: &Expr) -> Node {
         Expr::Concat(parts) => {
             let mut nodes: Vec<Node> = parts.iter().map(node).collect();
             // A pattern made only of look-aheads, as for passwords, is met by writing each in turn.
-            if nodes.iter().all(|node| node.length.most == 0) {
+            let looks_behind =
+                |part: &Expr| matches!(part, Expr::LookAround(_, LookAround::LookBehind | LookAround::LookBehindNeg));
+            if nodes.iter().all(|node| node.length.most == 0) && !parts.iter().any(looks_behind) {
                 let ahead = |part: &Expr| {
                     if let Expr::LookAround(e, LookAround::LookAhead) = part { Some(node(e)) } else { None }
                 };

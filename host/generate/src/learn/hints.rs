@@ -55,7 +55,10 @@ pub enum Hint {
     AtLeast(Bound),
     AtMost(Bound),
     /// The value identifies a thing of this kind.
-    Names(String),
+    Names {
+        noun: String,
+        is_by_name: bool,
+    },
     /// It is a file of this media type.
     File(&'static str),
 }
@@ -65,7 +68,9 @@ impl PartialEq for Hint {
         match (self, other) {
             (Self::OneOf(a), Self::OneOf(b)) => a == b,
             (Self::Form(a), Self::Form(b)) | (Self::File(a), Self::File(b)) => a == b,
-            (Self::Matches(a, _), Self::Matches(b, _)) | (Self::Names(a), Self::Names(b)) => a == b,
+            (Self::Matches(a, _), Self::Matches(b, _)) | (Self::Names { noun: a, .. }, Self::Names { noun: b, .. }) => {
+                a == b
+            }
             (Self::AtLeast(a), Self::AtLeast(b)) | (Self::AtMost(a), Self::AtMost(b)) => a == b,
             _ => false,
         }
@@ -197,13 +202,13 @@ pub fn refused(complaint: &Complaint, subject: &str, echo: &str, knows: &dyn Fn(
     if !complaint.choices.is_empty() {
         hints.push(Hint::OneOf(complaint.choices.clone()));
     }
-    if regex!(r"(?i)not (be )?found|not exist|n't exist|no such|unknown|(unable to|could not|failed to|cannot) find")
+    if regex!(r"(?i)not (be )?found|not exist|n't exist|no such|unknown|(unable to|could not|failed to|cannot) (find|get)|\bno .{1,80} (found|exists)")
         .is_match(&text)
     {
-        let parts = words(&text);
+        let (parts, is_by_name) = (words(&text), regex!(r"(?i)\b(with|by) (the )?name\b|\bnamed\b").is_match(&text));
         let phrases = (1..=3).rev().flat_map(|length| parts.windows(length).map(<[String]>::concat));
         hints.extend(
-            phrases.filter(|noun| knows(noun) && (!is_identifier(noun) || noun == "key")).take(1).map(Hint::Names),
+            phrases.filter(|noun| knows(noun) && (!is_identifier(noun) || noun == "key")).take(1).map(|noun| Hint::Names { noun, is_by_name }),
         );
     }
     hints
@@ -240,6 +245,9 @@ fn read(text: &str, name: &str, is_description: bool) -> Vec<Hint> {
             .find(|(word, _)| says(word) && (is_description || *word != "json"))
             .map(|(_, form)| Hint::Form(form)),
     );
+    if let Some(dates) = dates_laid_out(text) {
+        return vec![Hint::OneOf(dates)];
+    }
     bounds(&lower, &mut hints);
     let pattern = regex!(
         r#"(?i)(?:pattern|regexp?|regular expression|match(?:es|ing)?)[^'"`^/]{0,20}(?:'([^']+)'|"([^"]+)"|`([^`]+)`|/(\S+)/|(\^\S+))"#
@@ -254,6 +262,22 @@ fn read(text: &str, name: &str, is_description: bool) -> Vec<Hint> {
     let listed = choices(text, name, is_description);
     hints.extend((!listed.is_empty()).then_some(Hint::OneOf(listed)));
     hints
+}
+
+/// Two dates in a layout that a text spells out, as `%d.%m.%Y` or `DD/MM/YYYY hh:mm`, unless that is the usual one.
+fn dates_laid_out(text: &str) -> Option<Vec<Value>> {
+    let layout = regex!(r"%[YmdH](?:[-/.: T]?%[YmdHMS])+|(?i:\b(?:yyyy[-/.]?mm[-/.]?dd|(?:dd[-/.]mm|mm[-/.]dd)[-/.]yyyy)(?:[ T]hh:mm(?::ss)?)?\b)").find(text)?;
+    if layout.as_str().eq_ignore_ascii_case("yyyy-mm-dd") || layout.as_str().contains('T') {
+        return None;
+    }
+    let date = |year: &str| {
+        let part = |found: &regex::Captures<'_>| match found[0].to_lowercase().as_str() {
+            "%y" | "yyyy" => year.to_owned(),
+            _ => "10".to_owned(),
+        };
+        Value::from(regex!(r"(?i)%\w|yyyy|mm|dd|hh|ss").replace_all(layout.as_str(), part))
+    };
+    Some(["2021", "2041"].map(date).into())
 }
 
 fn bounds(lower: &str, hints: &mut Vec<Hint>) {
@@ -344,6 +368,8 @@ mod tests {
             ("Either « oui » or ‘no’", choices(&["oui", "no"])),
             ("One of **red**, **green**", choices(&["red", "green"])),
             ("Such as <code>x1</code>", choices(&["x1"])),
+            ("Works with the format %Y-%m-%d %H:%M:%S only", choices(&["2021-10-10 10:10:10", "2041-10-10 10:10:10"])),
+            ("As DD/MM/YYYY", choices(&["10/10/2021", "10/10/2041"])),
             ("Must be a valid UUID", vec![Hint::Form("uuid")]),
             ("Whatever you like", vec![]),
         ];

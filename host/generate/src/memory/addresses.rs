@@ -11,6 +11,7 @@ use restest_model::Role;
 use restest_ownership::{Recent, hash};
 
 const GUESSES: usize = 4;
+const STUCK: u64 = 8;
 const MOST_MISSES: u8 = 3;
 
 /// An address, the interaction that it came from and, for a guess, how it was made.
@@ -140,7 +141,10 @@ impl Memory {
             f64::from(u8::from(alive)) * record.scope.affinity(start) * if shared == position { 3.0 } else { 1.0 }
         };
         let (lead, record) = self.records.draw(&kind.leads, favour, random)?;
-        let way = |field: &str| hash((chain[position], &lead.pool, field));
+        // One operation may take a thing's name where all the others take its id.
+        let is_odd_one_out =
+            !self.experience.is_reached(operation) && self.experience.fruitless_tries(operation) > STUCK;
+        let way = |field: &str| hash((chain[position], &lead.pool, field, is_odd_one_out.then_some(operation)));
         let (field, value) =
             record.field(lead, |name, value| self.fit(declared, position, value) * self.promise(way(name)), random)?;
 

@@ -6,6 +6,7 @@ mod experience;
 mod harvest;
 mod headers;
 mod identity;
+mod linked;
 mod makers;
 mod records;
 mod references;
@@ -38,6 +39,7 @@ pub struct Memory {
     things: things::Things,
     records: records::Records,
     headers: headers::Headers,
+    linked: linked::Linked,
     /// The leads of each place outside the path, by operation.
     leads: Vec<foldhash::HashMap<String, Rc<[leads::Lead]>>>,
     /// When the latest interaction finished.
@@ -69,6 +71,7 @@ impl Memory {
             things: things::Things::new(model.kinds.len()),
             records: records::Records::default(),
             headers: headers::Headers::new(&api),
+            linked: linked::Linked::default(),
             experience: experience::Experience::new(count),
             lessons: Lessons::new(count),
             guard: identity::Guard::new(&api, identity),
@@ -143,6 +146,7 @@ impl Memory {
             self.note_removal(operation, interaction);
         } else {
             self.guard.hear(operation, interaction);
+            self.note_links(operation, interaction);
             self.harvest(operation, interaction);
         }
     }

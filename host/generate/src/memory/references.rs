@@ -39,17 +39,12 @@ impl Memory {
         &self,
         operation: usize,
         question: &Question<'_>,
-        noun: &str,
+        (noun, is_by_name): (&str, bool),
         shape: &Shape,
         random: &mut dyn Random,
     ) -> Option<Suggestion> {
-        self.follow(
-            operation,
-            question,
-            &[Lead::noun(noun, words(question.name).pop().into_iter().collect(), true, 1.0)],
-            shape,
-            random,
-        )
+        let field = if is_by_name { Some("name".into()) } else { words(question.name).pop() };
+        self.follow(operation, question, &[Lead::noun(noun, field.into_iter().collect(), true, 1.0)], shape, random)
     }
 
     fn leads_for(&self, operation: usize, question: &Question<'_>) -> Vec<Lead> {

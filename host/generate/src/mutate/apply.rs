@@ -40,8 +40,13 @@ pub fn apply(
                 .pointer
                 .or_else(|| Place::parse(api, operation, &change.place).ok().map(|place| place.pointer()))?;
             change_value(&mut case, &root, &change, action, named)?;
-            let broken = broken_keyword(api, operation, &case, &root);
-            let was_valid = || broken_keyword(api, operation, &base.case, &root).is_none();
+            let broken_in = |case: &Case| {
+                let by_rule =
+                    || crate::rules::is_broken(api, operation, case).then_some(restest_document::rules::KEYWORD);
+                broken_keyword(api, operation, case, &root).or_else(by_rule)
+            };
+            let broken = broken_in(&case);
+            let was_valid = || broken_in(&base.case).is_none();
             match (case.intent, broken) {
                 (Intent::RefusalExpected, _) if named.is_plugin => {}
                 (Intent::RefusalExpected, Some(_)) if was_valid() => {}

@@ -93,6 +93,13 @@ impl Mutator {
             self.note_breaking(operation, &interaction.case);
         }
         let (state, case) = (&mut self.states[operation], &interaction.case);
+        let is_a_workflows = case.series.as_ref().is_some_and(|mark| mark.kind == restest_model::WORKFLOW);
+        if is_a_workflows && interaction.purpose == Purpose::Test && interaction.accepted() && case.change.is_none() {
+            // Its bindings and `after` stay, so that the steps before it set a mutant up when that is confirmed.
+            let mut base = interaction.without_response();
+            base.case.series = None;
+            return self.add_base(operation, base.into());
+        }
         if interaction.purpose != Purpose::Test || case.series.is_some() {
             return;
         }

@@ -18,6 +18,8 @@ enum Rule {
     /// Applied at every place.
     Place(fn(&Site<'_>, &mut dyn Random) -> Vec<Edit>),
     Whole(fn(&Operation, &Case) -> Vec<Edit>),
+    /// A schema's dependencies at every place, and the operation's own rules.
+    Dependencies,
 }
 
 const OPERATORS: [(&str, Rule); 22] = [
@@ -25,7 +27,7 @@ const OPERATORS: [(&str, Rule); 22] = [
     ("wrongLocation", Rule::Place(presence::wrong_location)),
     ("sendNull", Rule::Place(presence::send_null)),
     ("sendEmpty", Rule::Place(presence::send_empty)),
-    ("breakADependency", Rule::Place(presence::break_a_dependency)),
+    ("breakADependency", Rule::Dependencies),
     ("emptyWhereAllowed", Rule::Place(presence::empty_where_allowed)),
     ("wrongType", Rule::Place(values::wrong_type)),
     ("breakAnEnumeration", Rule::Place(values::break_an_enumeration)),
@@ -65,6 +67,10 @@ impl Operator for BuiltIn {
         let mut edits = vec![];
         match self.rule {
             Rule::Place(rule) => self.survey.visit(case, &mut |site| edits.extend(rule(site, random))),
+            Rule::Dependencies => {
+                self.survey.visit(case, &mut |site| edits.extend(presence::break_a_dependency(site, random)));
+                edits.extend(crate::rules::breaking_edits(&self.survey.builder.shapes, case, random));
+            }
             Rule::Whole(rule) => {
                 edits.extend(self.survey.builder.api.operation(&case.operation).into_iter().flat_map(|o| rule(o, case)))
             }

@@ -20,7 +20,9 @@ impl ValueProvider for Learned {
         match leading {
             Hint::OneOf(values) => return random.pick(values).map(|v| Suggestion::new(shape.kind().coerce(v.clone()))),
             Hint::File(media_type) => return Some(Suggestion::new(restest_wire::file_as_text(media_type))),
-            Hint::Names(noun) => return memory.named_thing(operation, question, noun, shape, random),
+            Hint::Names { noun, is_by_name } => {
+                return memory.named_thing(operation, question, (noun, *is_by_name), shape, random);
+            }
             _ => hints.iter().chain([leading]).for_each(|hint| hint.tighten(&mut limits)),
         }
         limits.invent(question.name, random).map(Suggestion::new)

@@ -6,6 +6,7 @@ mod learned;
 mod observed;
 mod random;
 mod stated;
+mod traffic;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -18,11 +19,14 @@ pub use awkward::awkward_value;
 use crate::memory::SharedMemory;
 use restest_plan::Dictionary;
 use restest_plan::{Ask, Kind, Source, Strategy};
+use restest_teach::traffic::Traffic;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trust {
     /// The document or the user said so.
     Stated,
+    /// The API has taken it, whatever the document says.
+    Recorded,
     /// Valid by construction, or meant not to be.
     Invented,
     /// It may not fit this place, so it is validated.
@@ -74,6 +78,7 @@ impl Providers {
     pub fn new(
         memory: &SharedMemory,
         lists: &[Rc<Dictionary>],
+        traffic: Rc<Traffic>,
         plugins: Vec<(String, Box<dyn ValueProvider>)>,
     ) -> Self {
         let mut all: Vec<(Source, Trust, Box<dyn ValueProvider>)> = vec![
@@ -84,6 +89,10 @@ impl Providers {
             (Source::Learned, Trust::Borrowed, Box::new(learned::Learned(memory.clone()))),
             (Source::Random, Trust::Invented, Box::new(random::Invented)),
         ];
+        if !traffic.requests.is_empty() {
+            memory.borrow_mut().watch_links(&traffic);
+            all.push((Source::Traffic, Trust::Recorded, Box::new(traffic::Recordings(traffic, memory.clone()))));
+        }
         for list in lists {
             all.push((Source::List(list.name.clone()), Trust::Stated, Box::new(dictionary::Listed(list.clone()))));
         }
