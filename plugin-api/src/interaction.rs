@@ -195,7 +195,7 @@ impl Response {
         let parse = || {
             let text = self.body.text.as_deref().filter(|_| !self.body.is_truncated())?;
             let values = || text.bytes().filter(|byte| b",[{".contains(byte)).count();
-            if text.len() > 100_000 && values() > (text.len() / 16).max(50_000) {
+            if text.len() > 100_000 && values() > (text.len() / 8).clamp(50_000, 1_000_000) {
                 return None;
             }
             serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()

@@ -137,10 +137,10 @@ fn a_long_list_is_checked_and_its_ids_are_used() {
     let listing = json!({"responses": {"200": {"description": "", "content": {"application/vnd.upstream+json": {"schema": rows}}}}});
     let scratch = Scratch::with(json!({"/logs": {"get": listing}, "/logs/{id}": {"get": taking(by_id())}}));
     let body =
-        Value::from_iter((0..50).map(|row| json!({"id": 73_000_000 + row, "size": "x".repeat(100_000)}))).to_string();
+        Value::from_iter((0..150_000).map(|row| json!({"id": 73_000_000 + row, "size": "large"}))).to_string();
     let mock = Mock::start(move |seen| match seen.path() {
         "/logs" => Reply::bytes(200, "application/vnd.upstream+json", body.clone()),
-        path => Reply::status(if path.starts_with("/logs/730000") { 200 } else { 404 }),
+        path => Reply::status(if path.starts_with("/logs/73") && path.len() == 14 { 200 } else { 404 }),
     });
     let ran = scratch.run(&mock, 20, "");
     assert_eq!((unreached(&ran), ran.findings()), (vec![], vec!["reply-off-schema GET /logs".into()]));

@@ -87,7 +87,7 @@ fn nominal_requests_meet_satisfiable_rules_and_a_mutant_breaks_exactly_one() {
         for number in 0..12 {
             let case = generator
                 .sample(number as usize % 2, 0, &mut Stream::new(seed, Lane::Ordinary, number))
-                .expect(&texts.join(" "));
+                .unwrap_or_else(|why| panic!("{why:?}: {texts:?}"));
             let broken = rules.iter().filter(|(_, holds)| !holds(&values_in(&case))).count();
             assert_eq!(broken, usize::from(case.change.is_some()), "{texts:?}: {:?}", values_in(&case));
             assert_eq!(case.intent == Intent::RefusalExpected, case.change.is_some());

@@ -11,7 +11,7 @@ use restest_teach::workflow::{Action, ActionKind, Step, Target, Workflow};
 
 use crate::call::{Basis, Fill};
 use crate::lab::{Lab, Untried};
-use scope::{Known, Scope};
+use scope::{Named, Scope};
 pub use verdict::WORKFLOW_FAILED;
 
 const MOST_REQUESTS: usize = 200;
@@ -19,8 +19,6 @@ const MOST_DEPTH: usize = 8;
 /// A step whose made-up values are refused gets others this many times.
 const DRAWS: usize = 4;
 const ENDLESS: Untried = Untried::because("it doesn't end within 200 requests, or calls workflows more than 8 deep");
-
-type Named = Vec<(String, Known)>;
 
 enum Ending {
     Done(Named),
@@ -161,7 +159,7 @@ impl<'a> Runner<'a> {
             }
             let sent = self.lab.send(request.call.clone()).await?;
             let inputs = scope.inputs.len();
-            scope.hear(&sent, &request);
+            scope.hear(&sent, &request.inputs, request.draws || request.reuses_made_up);
             let is_as_wanted =
                 !step.criteria.is_empty() && step.criteria.iter().all(|one| scope.meets(one, &self.finished));
             if draws_left > 0 && request.draws && matches!(sent.status(), Some(400 | 404 | 409 | 422)) && !is_as_wanted

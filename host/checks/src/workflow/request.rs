@@ -5,8 +5,7 @@ use restest_teach::workflow::{Expression, Step, Written};
 use restest_text::steps;
 use restest_wire::place::Place;
 
-use super::Named;
-use super::scope::{Known, Scope};
+use super::scope::{Known, Named, Scope};
 use crate::call::{Basis, Call, Fill, Pin, Pinned};
 use crate::lab::{Lab, Untried};
 

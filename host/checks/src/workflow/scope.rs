@@ -7,8 +7,7 @@ use restest_plugin_api::{Interaction, Value};
 use restest_teach::workflow::{Criterion, Expression, Workflow, Written};
 use restest_wire::text_of;
 
-use super::Named;
-use super::request::Request;
+pub type Named = Vec<(String, Known)>;
 
 #[derive(Clone)]
 pub struct Known {
@@ -61,8 +60,9 @@ impl Scope {
         Self { inputs, steps: vec![], called: vec![], current: None, has_made_up: false }
     }
 
-    pub fn hear(&mut self, sent: &Arc<Interaction>, request: &Request) {
-        for (name, from) in &request.inputs {
+    /// `drawn` names each input that got its value in this request, and where.
+    pub fn hear(&mut self, sent: &Arc<Interaction>, drawn: &[(String, String)], has_made_up: bool) {
+        for (name, from) in drawn {
             let known = |value| {
                 (
                     name.clone(),
@@ -71,7 +71,7 @@ impl Scope {
             };
             self.inputs.extend(evaluate(from, sent).map(known));
         }
-        (self.current, self.has_made_up) = (Some(sent.clone()), request.draws || request.reuses_made_up);
+        (self.current, self.has_made_up) = (Some(sent.clone()), has_made_up);
     }
 
     pub fn named(&self, expression: &Expression, finished: &[(String, Named)]) -> Option<Known> {

@@ -46,9 +46,6 @@ impl Runner<'_> {
             self.sent.iter().find(|one| one.request.method != "GET").is_some_and(|first| first.id == sent.id);
         let doubt = match status {
             401 | 403 | 429 => "its user was turned away",
-            400..=499 if scope.has_made_up => {
-                "it refused inputs that were made up; give them a `default` or an `examples`"
-            }
             _ if sent.case.body.is_some()
                 && is_conflict(sent)
                 && (is_first_write || restest_model::mentions_a_duplicate(sent)) =>

@@ -6,9 +6,6 @@ use crate::node::Node;
 /// Past this many, further dynamic anchors are read as plain ones.
 const MOST_SCOPES: usize = 2_000;
 
-/// The dynamic anchors in force: name, file and pointer. The outermost of a name wins.
-pub(super) type Scope = Vec<(String, usize, String)>;
-
 impl<'a> Reader<'a> {
     /// The position of the scope that holds inside a schema.
     pub(super) fn scope_within(&mut self, node: &Node<'a>) -> usize {

@@ -1,16 +1,10 @@
 //! Inheritance: the children that a discriminator can name, and closed parts that are meant as one object.
 
-use foldhash::HashMap;
-use serde_json::Value;
-
-use super::Reader;
+use super::{Children, Reader};
 use crate::node::Node;
 use crate::schema::{Discriminator, SchemaId, Types};
 
 const MOST_CHILDREN: usize = 500;
-
-/// The named schemas that extend each schema, by its address.
-pub(super) type Children<'a> = HashMap<*const Value, Vec<Node<'a>>>;
 
 impl<'a> Reader<'a> {
     fn children(&self) -> Children<'a> {

@@ -30,6 +30,11 @@ enum Version {
     V31,
 }
 
+/// The dynamic anchors in force: name, file and pointer. The outermost of a name wins.
+type Scope = Vec<(String, usize, String)>;
+/// The named schemas that extend each schema, by its address.
+type Children<'a> = HashMap<*const Value, Vec<Node<'a>>>;
+
 struct Reader<'a> {
     files: &'a Files,
     root: Node<'a>,
@@ -38,10 +43,10 @@ struct Reader<'a> {
     /// By the address of the value and its scope, so that a schema is read once however it is reached.
     known_schemas: HashMap<(*const Value, usize), SchemaId>,
     unread_schemas: Vec<(SchemaId, Node<'a>, usize)>,
-    scopes: IndexSet<dynamic::Scope>,
+    scopes: IndexSet<Scope>,
     /// The position of the scope of the schema being read.
     scope: usize,
-    children: Option<families::Children<'a>>,
+    children: Option<Children<'a>>,
     /// The addresses of schemas that say nothing, in a place where that means a file.
     untyped_files: HashSet<*const Value>,
     /// File, pointer and message.

@@ -4,7 +4,8 @@ use restest_text::nearest;
 
 use super::Reader;
 use crate::node::Node;
-use crate::rules::{Input, KEYWORD, Rules, parse, split};
+use crate::rules::parse::{parse, split};
+use crate::rules::{Input, KEYWORD, Rules};
 use crate::{Operation, schema::Schemas};
 
 const MOST_RULES: usize = 64;

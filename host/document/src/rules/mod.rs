@@ -1,6 +1,6 @@
 //! Rules between an operation's parameters, in the Inter-parameter Dependency Language of `x-dependencies`.
 
-mod parse;
+pub(crate) mod parse;
 mod solve;
 
 use std::cmp::Ordering;
@@ -8,8 +8,6 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use crate::schema::{Decimal, SchemaId, same};
-
-pub(crate) use parse::{parse, split};
 
 pub const KEYWORD: &str = "x-dependencies";
 

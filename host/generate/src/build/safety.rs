@@ -45,6 +45,7 @@ impl Builder {
         }
         self.memory
             .borrow()
+            .headers
             .renew_conditions(operation, case, |place| repair.kept.iter().any(|kept| kept.eq_ignore_ascii_case(place)));
         Ok(())
     }

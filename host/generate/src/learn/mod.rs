@@ -29,8 +29,6 @@ struct Lesson {
     missed: Vec<String>,
     /// Places that the API requires and the document lacks.
     undeclared: Vec<String>,
-    /// It has answered 428.
-    wants_a_condition: bool,
     /// How often a place that was sent has been named in a refusal.
     blamed: HashMap<String, u32>,
     rivals: Vec<Vec<String>>,
@@ -56,10 +54,6 @@ impl Lessons {
 
     pub fn rivals(&self, operation: usize) -> &[Vec<String>] {
         &self.0[operation].rivals
-    }
-
-    pub fn wants_a_condition(&self, operation: usize) -> bool {
-        self.0[operation].wants_a_condition
     }
 
     /// The names of such places inside `holder`, which is empty for the query.
@@ -145,7 +139,6 @@ impl Lessons {
         {
             lesson.news += u64::from(lesson.label.replace(label).is_none());
         }
-        lesson.wants_a_condition |= interaction.status() == Some(428);
         let mut names = lesson.names.take().unwrap_or_else(|| places::named(api, declared));
         let sent = restest_wire::place::spots(declared, &interaction.case);
         for complaint in complaints::of(interaction) {

@@ -1,14 +1,13 @@
 //! Remembers the headers of replies, with the thing that each reply is about, for the parameters that ask for them.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
-use restest_document::Api;
-use restest_model::{Role, identity_in};
+use restest_model::{Model, Role, identity_in};
 use restest_plugin_api::{Case, Interaction, Location, Origin, Parameter, Suggestion};
 use restest_text::key;
 use restest_wire::text_of;
-
-use super::Memory;
 
 const MOST_REMEMBERED: usize = 4_096;
 const MOST_NAMES: usize = 512;
@@ -33,6 +32,9 @@ const NOT_HANDED_OUT: [&str; 12] = [
 type About = Option<(usize, String)>;
 
 pub struct Headers {
+    model: Arc<Model>,
+    /// The operations that have answered 428.
+    conditional: HashSet<usize>,
     /// The names that parameters ask for.
     asked: HashSet<String>,
     /// Which of them each header of a reply answers to.
@@ -53,12 +55,12 @@ fn is_a_validator(name: &str) -> bool {
 }
 
 impl Headers {
-    pub fn new(api: &Api) -> Self {
-        let parameters = api.operations.iter().flat_map(|operation| &operation.parameters);
+    pub fn new(model: Arc<Model>) -> Self {
+        let parameters = model.api.operations.iter().flat_map(|operation| &operation.parameters);
         let mut asked: HashSet<String> =
             parameters.filter(|one| one.location != Location::Path).map(|one| bare(&one.name)).collect();
         asked.retain(|name| !NOT_HANDED_OUT.contains(&name.as_str()) && !name.starts_with("content"));
-        Self { asked, names: HashMap::default(), latest: IndexMap::new() }
+        Self { model, conditional: HashSet::default(), asked, names: HashMap::default(), latest: IndexMap::new() }
     }
 
     fn name_for(&mut self, header: &str) -> Option<String> {
@@ -67,21 +69,19 @@ impl Headers {
         }
         self.names.get(header)?.clone()
     }
-}
 
-impl Memory {
     fn thing_at(&self, operation: usize, parameters: &[Parameter]) -> About {
         let gap = parameters.iter().rfind(|one| one.location == Location::Path)?;
         Some((*self.model.operations[operation].chain.last()?, text_of(&gap.value).into()))
     }
 
-    pub(super) fn note_headers(&mut self, operation: usize, interaction: &Interaction) {
+    pub fn hear(&mut self, operation: usize, interaction: &Interaction) {
         let Some(reply) = &interaction.response else { return };
-        if reply.status == 428 && self.headers.asked.insert("etag".into()) {
-            self.headers.names.clear();
+        if reply.status == 428 && self.conditional.insert(operation) && self.asked.insert("etag".into()) {
+            self.names.clear();
         }
         for (header, value) in reply.headers.iter().filter(|_| interaction.accepted() || reply.status == 412) {
-            let Some(name) = self.headers.name_for(header) else { continue };
+            let Some(name) = self.name_for(header) else { continue };
             let about = &self.model.operations[operation];
             let made = || Some((*about.makes.first()?, text_of(&identity_in(&about.nouns, interaction)?.value).into()));
             let at = self.thing_at(operation, &interaction.case.parameters);
@@ -90,42 +90,39 @@ impl Memory {
                 // A list's tag is not that of the thing that it lies under.
                 _ if is_a_validator(&name)
                     && at.is_some()
-                    && !self.api.operations[operation].template.ends_in_gap() =>
+                    && !self.model.api.operations[operation].template.ends_in_gap() =>
                 {
                     continue;
                 }
                 _ => at,
             };
             for thing in [None].into_iter().filter(|_| !is_a_validator(&name)).chain([thing]) {
-                self.headers.latest.insert((thing, name.clone()), (value.clone(), interaction.id));
+                self.latest.insert((thing, name.clone()), (value.clone(), interaction.id));
             }
         }
-        if self.headers.latest.len() > MOST_REMEMBERED {
-            self.headers.latest.drain(..MOST_REMEMBERED / 4);
+        if self.latest.len() > MOST_REMEMBERED {
+            self.latest.drain(..MOST_REMEMBERED / 4);
         }
     }
 
     /// What a reply's header gave for a parameter of this name. `chosen` holds the path's values.
     pub fn handed_out(&self, operation: usize, name: &str, chosen: &[Parameter]) -> Option<Suggestion> {
-        if self.headers.latest.is_empty() {
+        if self.latest.is_empty() {
             return None;
         }
         let (name, thing) = (bare(name), self.thing_at(operation, chosen));
-        let of_the_api = || self.headers.latest.get(&(None, name.clone())).filter(|_| !is_a_validator(&name));
-        let (value, interaction) = self.headers.latest.get(&(thing, name.clone())).or_else(of_the_api)?;
+        let of_the_api = || self.latest.get(&(None, name.clone())).filter(|_| !is_a_validator(&name));
+        let (value, interaction) = self.latest.get(&(thing, name.clone())).or_else(of_the_api)?;
         Some(Suggestion::new(value.as_str()).seen_in(*interaction))
     }
 
     /// Brings a case's conditions up to date, as the thing may have changed since the case was first built.
     pub fn renew_conditions(&self, operation: usize, case: &mut Case, is_kept: impl Fn(&str) -> bool) {
-        if self.headers.latest.is_empty() {
+        if self.latest.is_empty() {
             return;
         }
         let is_condition = |one: &Parameter| one.location == Location::Header && is_a_validator(&bare(&one.name));
-        if self.lessons.wants_a_condition(operation)
-            && !case.parameters.iter().any(is_condition)
-            && !is_kept("If-Match")
-        {
+        if self.conditional.contains(&operation) && !case.parameters.iter().any(is_condition) && !is_kept("If-Match") {
             case.parameters.push(Parameter::new(Location::Header, "If-Match", "*".into()));
         }
         for position in 0..case.parameters.len() {

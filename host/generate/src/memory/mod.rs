@@ -38,8 +38,8 @@ pub struct Memory {
     pub guard: identity::Guard,
     things: things::Things,
     records: records::Records,
-    headers: headers::Headers,
-    linked: linked::Linked,
+    pub headers: headers::Headers,
+    pub linked: linked::Linked,
     /// The leads of each place outside the path, by operation.
     leads: Vec<foldhash::HashMap<String, Rc<[leads::Lead]>>>,
     /// When the latest interaction finished.
@@ -70,7 +70,7 @@ impl Memory {
             proven: vec![None; count],
             things: things::Things::new(model.kinds.len()),
             records: records::Records::default(),
-            headers: headers::Headers::new(&api),
+            headers: headers::Headers::new(model.clone()),
             linked: linked::Linked::default(),
             experience: experience::Experience::new(count),
             lessons: Lessons::new(count),
@@ -146,7 +146,7 @@ impl Memory {
             self.note_removal(operation, interaction);
         } else {
             self.guard.hear(operation, interaction);
-            self.note_links(operation, interaction);
+            self.linked.hear(operation, interaction);
             self.harvest(operation, interaction);
         }
     }
@@ -157,7 +157,7 @@ impl Memory {
         // A 429 says nothing about the input.
         if interaction.status().is_some_and(|status| status != 429) {
             self.now = interaction.done_at.max(f64::MIN_POSITIVE);
-            self.note_headers(operation, interaction);
+            self.headers.hear(operation, interaction);
             self.listen(operation, interaction);
         }
     }

@@ -90,7 +90,7 @@ impl Providers {
             (Source::Random, Trust::Invented, Box::new(random::Invented)),
         ];
         if !traffic.requests.is_empty() {
-            memory.borrow_mut().watch_links(&traffic);
+            memory.borrow_mut().linked.watch(&traffic);
             all.push((Source::Traffic, Trust::Recorded, Box::new(traffic::Recordings(traffic, memory.clone()))));
         }
         for list in lists {

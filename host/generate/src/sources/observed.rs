@@ -16,7 +16,7 @@ impl ValueProvider for Observed {
             _ if shape.is_container() => (!shape.untyped && memory.has_heard()).then(Suggestion::piecewise),
             Location::Path if question.pointer.is_empty() => memory.address(operation, question, random),
             Location::Header | Location::Query
-                if let Some(mut given) = memory.handed_out(operation, question.name, question.chosen) =>
+                if let Some(mut given) = memory.headers.handed_out(operation, question.name, question.chosen) =>
             {
                 given.value = shape.kind().coerce(given.value);
                 Some(given)

@@ -18,7 +18,7 @@ impl ValueProvider for Recordings {
         let (mut case, mut givers): (Case, Vec<(&str, u64)>) = (recorded.case.clone(), vec![]);
         for link in &recorded.links {
             let (Some(root), Some((value, interaction))) =
-                (Root::of(operation, &link.place), memory.linked(link, random))
+                (Root::of(operation, &link.place), memory.linked.value(link, random))
             else {
                 continue;
             };

@@ -8,13 +8,10 @@ use base64::engine::general_purpose::STANDARD;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{Exchange, Payload};
+use super::exchange::{Exchange, Hear, Payload};
 
 const MOST_REPLY_BYTES: usize = 1 << 20;
 const ADVICE: &str = "give a HAR file, or a Postman collection exported as version 2.1";
-
-/// It hears `None` for an entry that can't be read.
-pub(super) type Hear<'a> = dyn FnMut(Option<Exchange>) + 'a;
 
 #[derive(Default)]
 struct Found {

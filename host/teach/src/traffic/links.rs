@@ -7,7 +7,8 @@ use restest_text::{child, scalar_text, words};
 use restest_wire::place::{name_of, spots};
 use serde_json::Value;
 
-use super::{Exchange, Link};
+use super::exchange::Exchange;
+use super::recorded::Link;
 
 const MOST_REMEMBERED: usize = 100_000;
 const MOST_OF_A_REPLY: usize = 200;

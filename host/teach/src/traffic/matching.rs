@@ -8,7 +8,7 @@ use restest_wire::reread::from_text;
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
-use super::{Exchange, Payload};
+use super::exchange::{Exchange, Payload};
 
 const MOST_BODY_BYTES: usize = 64 << 10;
 const MOST_PREFIX_SEGMENTS: usize = 8;

@@ -1,9 +1,11 @@
 //! Recorded requests, matched to operations. No credential that they hold is kept.
 
+mod exchange;
 mod har;
 mod links;
 mod matching;
 mod postman;
+mod recorded;
 mod secrets;
 
 use std::collections::BTreeSet;
@@ -11,52 +13,15 @@ use std::io::BufRead;
 
 use foldhash::HashMap;
 use restest_document::Api;
-use restest_plugin_api::Case;
 use restest_text::Problem;
-use serde_json::Value;
+
+use exchange::Exchange;
+pub use recorded::{Link, Recorded};
 
 pub const MOST_RECORDING_BYTES: u64 = 512 << 20;
 const MOST_FOR_AN_OPERATION: usize = 32;
 const MOST_UNMATCHED: usize = 1_000;
 const UNMATCHED_SHOWN: usize = 12;
-
-/// One request and its reply, from either format.
-#[derive(Default)]
-struct Exchange {
-    method: String,
-    url: String,
-    /// With names in lower case.
-    headers: Vec<(String, String)>,
-    body: Option<Payload>,
-    /// Credentials that stand apart from the headers.
-    credentials: Vec<String>,
-    status: Option<u16>,
-    reply_headers: Vec<(String, String)>,
-    reply: Option<Value>,
-}
-
-enum Payload {
-    Text(String),
-    Fields(Vec<(String, String)>),
-}
-
-/// A value that was given by an earlier reply. In a run, it comes from that operation's live replies.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Link {
-    pub place: String,
-    /// Inside the place's parameter or body.
-    pub pointer: String,
-    pub operation: usize,
-    /// A runtime expression.
-    pub from: String,
-}
-
-pub struct Recorded {
-    pub case: Case,
-    pub links: Vec<Link>,
-    /// Nothing was taken out of its body.
-    pub is_whole: bool,
-}
 
 #[derive(Default)]
 pub struct Traffic {

@@ -7,12 +7,9 @@ use regex::{Captures, Regex};
 use restest_text::scalar_text;
 use serde_json::Value;
 
-use super::har::Hear;
+use super::exchange::{Exchange, Hear, Payload, UNKNOWN};
 use super::secrets::is_secret_name;
-use super::{Exchange, Payload};
 
-/// Stands for a variable that has no value here. What holds it is left to the other sources.
-pub(super) const UNKNOWN: &str = "~unknown~variable~";
 const MOST_FILLED_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Default)]

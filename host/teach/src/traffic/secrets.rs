@@ -8,8 +8,8 @@ use restest_text::{scalar_text, words};
 use serde_json::Value;
 use url::Url;
 
-use super::postman::UNKNOWN;
-use super::{Exchange, Recorded};
+use super::exchange::{Exchange, UNKNOWN};
+use super::recorded::Recorded;
 
 /// Shorter ones, such as a language in a cookie, are settings that travel beside the credentials.
 const SHORTEST: usize = 6;

@@ -52,7 +52,12 @@ impl Criterion {
                 context()?,
                 Pattern::new(text).ok_or_else(|| format!("the pattern `{text}` can't be read"))?.into(),
             ),
-            "jsonpath" => Condition::Selects(context()?, crate::overlay::json_path(text)?),
+            "jsonpath" => {
+                let selects = crate::overlay::json_path(text).and_then(|path| Ok(Condition::Selects(context()?, path)));
+                // The specification's own examples compare a path with a value, as in `$.token != null`.
+                let compared = || parse(&format!("{}{}", value["context"].as_str()?, text.strip_prefix('$')?));
+                selects.or_else(|why| compared().filter(|one| matches!(one, Condition::Compare(..)) && !text.contains(['*', '?', '@'])).ok_or(why))?
+            }
             other => {
                 return Err(format!("a criterion of type `{other}` can't be evaluated; use simple, regex or jsonpath"));
             }
@@ -181,6 +186,7 @@ mod tests {
             (json!({"condition": "$response.body#/count < 10 || $statusCode == 1 && false"}), true),
             (json!({"condition": "$response.body#/nothing != null"}), false),
             (json!({"condition": "$response.body#/state > 5"}), false),
+            (json!({"condition": "$.state != null", "context": "$response.body", "type": "jsonpath"}), true),
             (json!({"condition": "^2..$", "context": "$statusCode", "type": "regex"}), true),
             (json!({"condition": "$.rows[?@.name == 'x']", "context": "$response.body", "type": "jsonpath"}), false),
             (json!({"condition": "$[?@.count > 2]", "context": "$response.body", "type": {"type": "jsonpath"}}), true),

@@ -17,7 +17,7 @@ struct Reader<'a> {
     notices: Vec<String>,
 }
 
-/// Adds the workflows of the files to those `known`. One may call another of any file.
+/// The workflows of the files, and the notices. One may call another of any file.
 pub fn read_workflows(files: &[Parsed], api: &Api) -> Result<(Vec<Workflow>, Vec<String>), Problem> {
     let (mut workflows, mut notices) = (Vec::<Workflow>::new(), vec![]);
     for file in files {
