@@ -131,6 +131,19 @@ fn a_file_is_of_the_type_that_a_description_or_a_refusal_names() {
 }
 
 #[test]
+fn references_that_must_agree_are_taken_from_one_thing() {
+    let number = json!({"type": "integer"});
+    let job = json!({"type": "object", "required": ["projectId", "pipelineId"], "properties": {"projectId": number, "pipelineId": number}});
+    let scratch = Scratch::with(json!({"/pipelines": {"get": taking(json!([]))}, "/projects": {"get": taking(json!([]))}, "/jobs": {"post": posting(job)}}));
+    let mock = Mock::start(|seen| match (seen.path(), seen.json()) {
+        ("/projects", _) => Reply::json(200, (1..=6).map(|id| json!({"id": id})).collect()),
+        ("/pipelines", _) => Reply::json(200, json!([{"id": 811, "project": 4177}])),
+        (_, sent) => Reply::status(if sent["pipelineId"] == 811 && sent["projectId"] == 4177 { 201 } else { 404 }),
+    });
+    assert_eq!(unreached(&scratch.run(&mock, 100, "")), [""; 0]);
+}
+
+#[test]
 fn a_long_list_is_checked_and_its_ids_are_used() {
     let rows =
         json!({"type": "array", "items": {"properties": {"id": {"type": "integer"}, "size": {"type": "integer"}}}});
