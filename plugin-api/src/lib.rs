@@ -3,6 +3,7 @@
 //! Built-in parts and plugins use the same types. Every structure may gain members, so build them with their
 //! constructors or from `Default`.
 
+pub mod acting;
 mod case;
 mod evidence;
 mod finding;

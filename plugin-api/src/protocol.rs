@@ -43,8 +43,14 @@ messages! {
         pub name: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub version: Option<String>,
-        /// Any of `source`, `operator` and `oracle`.
+        /// Any of `source`, `operator`, `oracle`, `check`, `signer` and `login`.
         pub provides: Vec<String>,
+        /// The names of its checks.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub checks: Option<Vec<String>>,
+        /// Those that it logs in, the run's own first.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub users: Option<Vec<String>>,
         /// `interaction`, to be sent `event` notifications.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub listens: Option<Vec<String>>,

@@ -9,7 +9,7 @@ fn walk_through(heading: &str) -> Vec<(Ran, Value)> {
     let scratch = Scratch::new();
     scratch
         .shell(&format!(
-            "ln -s {}/plugins plugins; mkdir target; ln -s {} target/plugins",
+            "ln -s {0}/plugins {0}/node_modules .; mkdir target; ln -s {1} target/plugins",
             repository().display(),
             built("../plugins")
         ))
@@ -21,8 +21,8 @@ fn walk_through(heading: &str) -> Vec<(Ran, Value)> {
             .map(|block| block.split("```").next().unwrap())
             .collect::<Vec<_>>()
     };
-    for quoted in [blocks("python"), blocks("yaml")].concat() {
-        let shipped = ["gift-cards/oracle.py", "sqlite-rows/demo.yaml", "domain/example.yaml"]
+    for quoted in [blocks("python"), blocks("ts"), blocks("yaml")].concat() {
+        let shipped = ["card-limit/check.ts", "gift-cards/oracle.py", "sqlite-rows/demo.yaml", "domain/example.yaml"]
             .map(|file| std::fs::read_to_string(repository().join("plugins").join(file)).unwrap());
         assert!(
             shipped.iter().any(|file| file.contains(quoted)),
@@ -64,6 +64,12 @@ fn a_business_rule_as_a_program_and_as_a_component() {
         let finding = named(&report["findings"], "kind", "gift-cards/overspent");
         assert!(finding["confirmed"] == true && list(&finding["steps"]).len() >= 3, "{finding}");
     }
+}
+
+#[test]
+fn a_check_in_typescript() {
+    let [(_, report)] = &walk_through("A rule that acts")[..] else { panic!() };
+    assert_eq!(named(&report["findings"], "kind", "card-limit/no-overspending")["confirmed"], true);
 }
 
 fn is_reached(heading: &str, operation: &str) -> bool {

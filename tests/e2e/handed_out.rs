@@ -131,10 +131,29 @@ fn a_file_is_of_the_type_that_a_description_or_a_refusal_names() {
 }
 
 #[test]
+fn a_file_that_is_documented_as_an_address_and_a_parameter_that_is_not_documented_are_sent_when_asked_for() {
+    let photo = json!({"schema": {"type": "object", "required": ["image"], "properties": {"image": {"type": "string", "format": "uri"}}}});
+    let content =
+        json!({"application/json": photo, "application/x-www-form-urlencoded": photo, "multipart/form-data": photo});
+    let upload =
+        json!({"requestBody": {"required": true, "content": content}, "responses": {"default": {"description": ""}}});
+    let mock = Mock::start(|seen| match seen.path() {
+        "/photos" if String::from_utf8_lossy(&seen.body).contains("PNG\r\n") => Reply::status(201),
+        "/photos" => Reply::json(400, json!({"image": ["The submitted data was not a file."]})),
+        _ if seen.target.contains("right=") => Reply::status(200),
+        _ => Reply::json(400, json!("Please pass a name in the 'right' parameter")),
+    });
+    let scratch = Scratch::with(json!({"/photos": {"post": upload}, "/allowed": {"get": taking(json!([]))}}));
+    assert_eq!(unreached(&scratch.run(&mock, 60, "")), [""; 0]);
+}
+
+#[test]
 fn references_that_must_agree_are_taken_from_one_thing() {
     let number = json!({"type": "integer"});
     let job = json!({"type": "object", "required": ["projectId", "pipelineId"], "properties": {"projectId": number, "pipelineId": number}});
-    let scratch = Scratch::with(json!({"/pipelines": {"get": taking(json!([]))}, "/projects": {"get": taking(json!([]))}, "/jobs": {"post": posting(job)}}));
+    let scratch = Scratch::with(
+        json!({"/pipelines": {"get": taking(json!([]))}, "/projects": {"get": taking(json!([]))}, "/jobs": {"post": posting(job)}}),
+    );
     let mock = Mock::start(|seen| match (seen.path(), seen.json()) {
         ("/projects", _) => Reply::json(200, (1..=6).map(|id| json!({"id": id})).collect()),
         ("/pipelines", _) => Reply::json(200, json!([{"id": 811, "project": 4177}])),
@@ -149,8 +168,7 @@ fn a_long_list_is_checked_and_its_ids_are_used() {
         json!({"type": "array", "items": {"properties": {"id": {"type": "integer"}, "size": {"type": "integer"}}}});
     let listing = json!({"responses": {"200": {"description": "", "content": {"application/vnd.upstream+json": {"schema": rows}}}}});
     let scratch = Scratch::with(json!({"/logs": {"get": listing}, "/logs/{id}": {"get": taking(by_id())}}));
-    let body =
-        Value::from_iter((0..150_000).map(|row| json!({"id": 73_000_000 + row, "size": "large"}))).to_string();
+    let body = Value::from_iter((0..150_000).map(|row| json!({"id": 73_000_000 + row, "size": "large"}))).to_string();
     let mock = Mock::start(move |seen| match seen.path() {
         "/logs" => Reply::bytes(200, "application/vnd.upstream+json", body.clone()),
         path => Reply::status(if path.starts_with("/logs/73") && path.len() == 14 { 200 } else { 404 }),

@@ -27,6 +27,7 @@ mod own_data;
 mod plans;
 mod plugin_containment;
 mod plugins;
+mod plugins_that_act;
 mod project;
 mod reach;
 mod released;

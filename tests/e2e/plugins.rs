@@ -141,6 +141,29 @@ fn a_new_plugin_works_at_once() {
 }
 
 #[test]
+fn each_scaffold_builds_into_a_component_that_finds_a_fault_in_the_demo() {
+    let scratch = Scratch::new();
+    // In place of `npm install`, which would need the network.
+    scratch.shell(&format!("ln -s {}/node_modules .", repository().display())).expect(0);
+    for language in ["python", "js", "rust"] {
+        scratch.restest(&format!("plugin new --lang {language} {language}")).expect(0);
+        let readme = scratch.read(&format!("{language}/README.md"));
+        let commands =
+            readme.split_once("component:\n\n").unwrap().1.lines().map_while(|line| line.strip_prefix("    "));
+        let is_setup = |line: &&str| ["pip ", "npm ", "rustup "].iter().any(|start| line.starts_with(start));
+        let script = Vec::from_iter(commands.filter(|line| !is_setup(line))).join(" && ");
+        let script = script.replace("restest demo", "restest demo --seed 1 --max-requests 600 --budget 5m");
+        let shared = format!("{}/scaffold", built(""));
+        let offline =
+            format!("export PYTHONPATH= CARGO_NET_OFFLINE=true CARGO_TARGET_DIR={shared}; ln -s {shared} target");
+        let ran = scratch.shell(&format!("cd {language}; {offline}; {script}")).expect(0);
+        let report = scratch.json(&format!("{language}/restest-out/report.json"));
+        let finding = named(&report["findings"], "kind", &format!("{language}/urgency-is-kept"));
+        assert!(script.contains(".wasm") && finding["confirmed"] == true, "{}", ran.out);
+    }
+}
+
+#[test]
 fn packing_refuses_a_config_that_the_plugin_would() {
     let scratch = Scratch::new();
     scratch

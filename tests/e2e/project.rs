@@ -48,8 +48,11 @@ fn paths_and_a_plugins_folder_are_relative_to_the_file() {
     scratch.write("team/api.json", reads(4).read("api.json")).write("team/quiet.yaml", "faults: {server-error: false}");
     scratch.restest("plugin new --lang python team/rules").expect(0);
     let members = format!("document: api.json\nurl: {}\nmaxRequests: 60\nsettings: quiet.yaml\n", server.url);
-    scratch.write("team/restest.yaml", members + "pluginCmd: python3 rules/plugin.py\ncache: kept\n");
+    scratch.write("team/token", "header:X-Key=from-a-command");
+    scratch
+        .write("team/restest.yaml", members + "pluginCmd: python3 rules/plugin.py\nauthCmd: cat token\ncache: kept\n");
     scratch.restest("run --project team/restest.yaml").expect(0);
+    assert_eq!(server.seen()[0].header("x-key"), Some("from-a-command"));
     assert_eq!(scratch.json("team/restest-out/report.json")["plugins"][0]["state"], "ok");
     assert!(scratch.path("team/kept").is_dir() && !scratch.path("restest-out").exists());
 }

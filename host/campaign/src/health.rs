@@ -21,6 +21,8 @@ pub enum Ending {
     Gone(String),
     /// No request could be built, for this reason.
     Barren(String),
+    /// The signer failed, for this reason.
+    Unsigned(String),
 }
 
 #[derive(Default)]

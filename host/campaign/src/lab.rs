@@ -76,6 +76,19 @@ impl LiveLab {
         Ok(Step { case, purpose, trial: call.trial.clone() })
     }
 
+    /// Waits for any repeat of an earlier step, since that may have had its effect a second time.
+    async fn was_a_step_doubled(&self) -> Result<bool, Untried> {
+        let (ownership, steps) =
+            (&self.caster.bench.ownership, Vec::from_iter(self.marked.borrow().iter().map(|step| step.id)));
+        for _ in 0..TIMES_TO_SETTLE {
+            if !steps.iter().any(|step| ownership.borrow().awaits_twin_of(*step)) {
+                return Ok(steps.iter().any(|step| ownership.borrow().has_doubled(*step)));
+            }
+            self.port.ask(Wish::Settle).await?;
+        }
+        Err(Untried::DISTURBED)
+    }
+
     fn mark(&self, call: &Call) -> Option<SeriesStep> {
         if call.role.is_empty() {
             return None;
@@ -121,6 +134,9 @@ impl Lab for LiveLab {
                 mark.step += position as u32;
             }
             steps.push(step);
+        }
+        if calls.iter().any(|call| call.counts_steps) && self.was_a_step_doubled().await? {
+            return Err(Untried::DOUBLED);
         }
         let mut answers = self.port.ask(Wish::Send(steps)).await?;
         // The run holds the repeat back for as long as the API asked.

@@ -20,8 +20,8 @@ pub struct Leases {
     held: Vec<Lease>,
     /// Attempts, the earliest first, and the operations that each wants left alone.
     quiet: Vec<(u64, Vec<usize>)>,
-    /// The attempt that has the API to itself.
-    pub sole: Option<u64>,
+    /// The attempts that want the API to themselves. The first has it.
+    sole: Vec<u64>,
     /// The path of each recent deletion, and when it finished: one may overtake the reply to a creation.
     deletions: VecDeque<(String, f64)>,
 }
@@ -53,7 +53,8 @@ impl Leases {
     /// An attempt has one scope of each sort at a time. `since` is when the thing at a path may have come to be.
     pub fn reserve(&mut self, holder: u64, scope: Scope, since: f64) {
         match scope {
-            Scope::Everything => self.sole = Some(holder),
+            Scope::Everything if self.sole.contains(&holder) => {}
+            Scope::Everything => self.sole.push(holder),
             Scope::Operations(operations) => {
                 self.quiet.retain(|(other, _)| *other != holder);
                 self.quiet.push((holder, operations));
@@ -72,7 +73,11 @@ impl Leases {
     pub fn release(&mut self, holder: u64) {
         self.held.retain(|lease| lease.holder != holder);
         self.quiet.retain(|(other, _)| *other != holder);
-        self.sole.take_if(|sole| *sole == holder);
+        self.sole.retain(|other| *other != holder);
+    }
+
+    pub fn sole(&self) -> Option<u64> {
+        self.sole.first().copied()
     }
 
     /// Whether a request to an operation must not go now. An attempt waits only for those that reserved before it did,

@@ -81,7 +81,10 @@ impl Sweep {
         for &check in checks {
             let Some(lane) = TIMINGS.iter().position(|timing| *timing == check.about().timing) else { continue };
             sweep.names.push(check.about().name);
-            let targets = check.targets(model).into_iter().filter(|target| testable.contains(&target.operation));
+            let targets = check
+                .targets(model)
+                .into_iter()
+                .filter(|target| check.starts_at_once() || testable.contains(&target.operation));
             for (ordinal, target) in targets.enumerate() {
                 let (position, waits_for) = (sweep.items.len(), check.waits_for(&target, model));
                 let why_not = Some(Untried::because("an operation that it needs accepted nothing"));
@@ -179,6 +182,10 @@ impl Sweep {
         let pays = self.items.iter().any(|item| item.has_found && item.check.about().name == name);
         let item = &mut self.items[position];
         self.lanes[item.lane].running -= 1;
+        if outcome == Err(Untried::DOUBLED) {
+            item.tries -= 1;
+            return self.queue(position);
+        }
         if item.why_not.is_some() {
             item.why_not = outcome.err().filter(|_| !item.has_found);
         }

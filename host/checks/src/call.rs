@@ -130,12 +130,14 @@ pub struct Call {
     pub is_probe: bool,
     /// It is the first step of another run of the check, in an inquiry that makes several.
     pub starts_again: bool,
+    /// It belongs to a user's rule, which takes it that each earlier step was carried out once.
+    pub counts_steps: bool,
 }
 
 impl Call {
     pub fn new(operation: usize, role: &'static str, basis: Basis) -> Self {
         let (caller, pins, trial, keeps_identity, is_shrunk, is_probe, starts_again) = Default::default();
-        let (is_bare, after) = Default::default();
+        let (is_bare, after, counts_steps) = Default::default();
         Self {
             operation,
             role,
@@ -149,6 +151,7 @@ impl Call {
             is_shrunk,
             is_probe,
             starts_again,
+            counts_steps,
         }
     }
 

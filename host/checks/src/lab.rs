@@ -33,6 +33,9 @@ impl Untried {
     pub const NOTHING_TO_TRY: Self = Self::because("the rule doesn't apply to it");
     pub const DISTURBED: Self = Self::because("another request got in the way");
 
+    /// It happens a few times for each creation at most, so the attempt simply starts over.
+    pub const DOUBLED: Self = Self::because("a step was sent again, to learn whether it makes a new thing each time");
+
     /// Whether the target is to be left out of the count of those that a check applies to.
     pub fn is_beside_the_point(&self) -> bool {
         [Self::NOT_ALLOWED_TO_MAKE, Self::NOTHING_TO_TRY].contains(self)

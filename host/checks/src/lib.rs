@@ -14,11 +14,13 @@ mod editable;
 mod lab;
 mod lists;
 mod markers;
+mod relayed;
 mod subject;
 mod things;
 mod workflow;
 
 pub use call::{Basis, Call, Caller, Fill, Pin, Pinned};
 pub use check::{About, Check, Target, Timing};
-pub use checks::{CHECKS, check_named, fault_kinds};
+pub use checks::{CHECKS, add_check, check_named, fault_kinds};
 pub use lab::{Lab, Reply, Scope, Untried};
+pub use relayed::{PLUGIN_FAILED, Relayed};

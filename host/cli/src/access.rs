@@ -7,6 +7,7 @@ use restest_engine::{Connection, Credentials, User};
 use restest_wire::quoted;
 use url::Url;
 
+use crate::auth_command::AuthCommand;
 use crate::exit::Refusal;
 use crate::process::entropy;
 use crate::{auth_file, files, options};
@@ -20,6 +21,7 @@ pub struct Access {
     proxy_secrets: Vec<String>,
     /// The TLS and proxy options, for curl.
     pub curl_options: Vec<String>,
+    command: Option<AuthCommand>,
 }
 
 fn pem(flag: &str, path: &Path) -> Result<Vec<u8>, String> {
@@ -63,12 +65,14 @@ fn curl_options(given: &options::Access) -> Vec<String> {
 }
 
 impl Access {
-    pub fn new(given: options::Access) -> Result<Self, Refusal> {
+    /// `--auth-cmd` runs in `folder`.
+    pub fn new(given: options::Access, folder: &Path) -> Result<Self, Refusal> {
         let from_environment = std::env::var("RESTEST_AUTH").ok().filter(|key| !key.is_empty());
         let proxy_login = given.proxy.as_deref().and_then(|proxy| proxy.rsplit_once('@')?.0.rsplit("://").next());
         let proxy_password = proxy_login.and_then(|login| login.split_once(':')).map(|(_, password)| password);
         Ok(Self {
             curl_options: curl_options(&given),
+            command: given.auth_cmd.as_deref().map(|line| AuthCommand::new(line, folder)).transpose()?,
             proxy_secrets: proxy_password
                 .into_iter()
                 .chain(proxy_password.and(proxy_login))
@@ -95,6 +99,20 @@ impl Access {
         credentials.of_the_proxy.clone_from(&self.proxy_secrets);
         if !self.users.is_empty() {
             credentials.set_users(self.users.clone()).map_err(|why| format!("--auth-file: {why}"))?;
+        }
+        if let Some(command) = self.command.clone() {
+            // Before the document is read, a bare key is taken for a bearer token.
+            let bearer = || {
+                vec![restest_document::SecurityScheme {
+                    name: "bearer".into(),
+                    kind: restest_document::SchemeKind::OAuth,
+                }]
+            };
+            let schemes = api
+                .map(|api| api.security_schemes.clone())
+                .filter(|schemes| !schemes.is_empty())
+                .unwrap_or_else(bearer);
+            credentials.log_in_with(vec![(None, command.provider(schemes))])?;
         }
         if let Some((url, api)) = self.token_url.as_ref().zip(api) {
             credentials.get_token_from(url.as_str(), api).map_err(|why| format!("--token-url: {why}"))?;

@@ -163,7 +163,11 @@ fn user(layers: Layers<'_>, stream: &mut Stream) -> Result<User, Problem> {
         if token_layers.is_none() && login.get("expectCookies").is_none_or(|expects| *expects.value != true) {
             return Err(login.problem("a login needs a `token`, or `expectCookies: true`"));
         }
-        Ok(Login { calls: vec![call(&login, generated)?], token: token_layers.as_ref().map(token).transpose()? })
+        Ok(Login {
+            calls: vec![call(&login, generated)?],
+            token: token_layers.as_ref().map(token).transpose()?,
+            provider: None,
+        })
     };
     let login = layers
         .below("loginEndpointAuth", &[&CALL[..], &["payloadUserPwd", "headers", "token", "expectCookies"]].concat())?;

@@ -1,7 +1,7 @@
 //! Flags, the environment and the files that they name, as one typed and checked value. Nothing past this point sees
 //! the command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use restest_engine::Transport;
@@ -90,7 +90,7 @@ impl Config {
                 most_body_bytes: settings.most_reply_bytes.0,
                 user_agent: settings.user_agent.clone(),
             },
-            access: Access::new(access)?,
+            access: Access::new(access, if project.has_auth_command { &project.folder } else { Path::new("") })?,
             budget: match options.budget {
                 Some(Budget::Fixed(budget)) => budget,
                 Some(Budget::Automatic) => LONGEST_AUTOMATIC_BUDGET,

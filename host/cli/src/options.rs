@@ -220,6 +220,9 @@ pub struct Access {
     /// Users and their logins, in the Web Fuzzing Commons auth format
     #[arg(long, value_name = "FILE")]
     pub auth_file: Option<PathBuf>,
+    /// Run this to log in, and take each line that it prints as --auth would
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["auth_file", "token_url"])]
+    pub auth_cmd: Option<String>,
     /// Get an OAuth 2 token here, for the client given as --auth SCHEME=ID:SECRET
     #[arg(long, value_name = "URL", value_parser = http_url, conflicts_with = "auth_file")]
     pub token_url: Option<url::Url>,

@@ -44,6 +44,7 @@ impl Wanted {
 #[derive(Default)]
 pub struct Plugins {
     pub all: Vec<Arc<Plugin>>,
+    pub checks: Vec<&'static dyn restest_checks::Check>,
     sources: Vec<(Arc<Plugin>, Source)>,
 }
 
@@ -123,6 +124,9 @@ impl Plugins {
             }
         }
         plugins.sources = plugins.providing("source").map(|plugin| (plugin.clone(), plugin.source())).collect();
+        plugins.checks =
+            plugins.providing("check").flat_map(|plugin| crate::plugin_roles::checks(plugin, secrets)).collect();
+        plugins.checks.iter().for_each(|check| restest_checks::add_check(*check));
         Ok(plugins)
     }
 
@@ -185,6 +189,7 @@ impl Plugins {
                 State::Disabled => "disabled",
             }
             .into(),
+            signs: plugin.provides("signer"),
             trouble: plugin.trouble().map(|trouble| secrets.hide(&trouble).into()),
         };
         self.all.iter().map(summary).collect()

@@ -67,8 +67,12 @@ pub fn verdict(report: &mut Report, settings: &Settings) -> Exit {
     let (shortfall, totals) = (shortfall(report, settings), &report.totals);
     let is_empty_shard = report.shard.is_some() && totals.operations == 0 && report.ending.is_none();
     let tested_too_little = shortfall.is_some() || (totals.requests == totals.unanswered && !is_empty_shard);
-    let left_unjudged = report.unchecked.iter().any(|unchecked| unchecked.plugin.is_some());
-    report.ending = report.ending.take().or(shortfall);
+    let mut untried =
+        report.checks.iter().flat_map(|check| check.untried.iter().map(move |one| (&check.name, &one.reason)));
+    let broken = untried.find(|(_, reason)| reason.starts_with(restest_checks::PLUGIN_FAILED));
+    let broken = broken.map(|(name, reason)| format!("the check {name} never came to an end; {reason}"));
+    let left_unjudged = broken.is_some() || report.unchecked.iter().any(|unchecked| unchecked.plugin.is_some());
+    report.ending = report.ending.take().or(shortfall).or(broken);
     Exit::Errors.when(fails).max(Exit::NothingTested.when(tested_too_little)).max(Exit::Broken.when(left_unjudged))
 }
 
@@ -76,6 +80,7 @@ pub fn explain(ending: Ending, base: &Base, credentials: &Credentials, engine: &
     let url = base.url();
     Some(match ending {
         Ending::Interrupted => return None,
+        Ending::Unsigned(why) => (Exit::Broken, format!("the signer failed: {why}")),
         Ending::Silent(reason) if reason.is_empty() => {
             (Exit::NothingTested, "the budget ran out before a request was sent; give a longer --budget".into())
         }

@@ -20,6 +20,7 @@ use restest_wire::Base;
 use crate::access_rules::AccessRules;
 use crate::config::Config;
 use crate::exit::Refusal;
+use crate::plugin_roles;
 use crate::plugins::Plugins;
 use crate::process::{Process, entropy};
 use crate::record::Record;
@@ -39,25 +40,49 @@ pub struct Wiring<'a> {
     pub began: Instant,
 }
 
+/// The credentials and the plugins, which come together since a plugin may bring the users.
+struct Callers {
+    credentials: Credentials,
+    secrets: Secrets,
+    plugins: Plugins,
+    loading: Duration,
+}
+
+impl Callers {
+    fn new(config: &Config, api: &Api, seed: u64, process: &Process) -> Result<Self, Refusal> {
+        let mut credentials = config.access.credentials(Some(api))?;
+        let (secrets, loading) = (credentials.secrets(), Instant::now());
+        let plugins = Plugins::load(&config.plugins, api, seed, &secrets, process)?;
+        for plugin in plugins.providing("login") {
+            credentials.log_in_with(plugin_roles::logins(plugin))?;
+        }
+        Ok(Self { credentials, secrets, plugins, loading: loading.elapsed() })
+    }
+}
+
 impl<'a> Wiring<'a> {
     /// For a new run.
     pub fn new(config: &'a Config, api: Arc<Api>, process: &'a Process) -> Result<Self, Refusal> {
         let plan = &config.plan;
-        let credentials = config.access.credentials(Some(&api))?;
+        let callers = Callers::new(config, &api, config.seed, process)?;
         let mut notices = plan.operations.check(&api, &config.plan_file)?;
         notices.extend(plan.unmatched_checks(&api));
         let allowed = config.selection.allowed(&api, &plan.operations, &mut notices)?;
-        let (mut model, users) = (Model::new(api, &allowed), credentials.user_names());
+        let (mut model, users) = (Model::new(api, &allowed), callers.credentials.user_names());
         config.access_rules.check(&model.api, &users)?;
         model.access = config.access_rules.policy(&model.api, &users);
         let (workflows, unusable) =
             read_workflows(&config.workflows, &model.api).map_err(|problem| format!("--workflow {problem}"))?;
         notices.extend(unusable.into_iter().map(|notice| format!("workflow {notice}")));
-        if !workflows.is_empty() && plan.strategies.iter().all(|strategy| strategy.kind != Kind::Sequences) {
-            notices.push("the plan never runs a workflow; give it a strategy with `kind: sequences`".into());
+        if !(workflows.is_empty() && callers.plugins.checks.is_empty())
+            && plan.strategies.iter().all(|strategy| strategy.kind != Kind::Sequences)
+        {
+            notices.push(
+                "the plan never runs a workflow or a plugin's check; give it a strategy with `kind: sequences`".into(),
+            );
         }
         model.workflows = workflows;
-        let mut wiring = Self::of(config, model, plan.clone(), credentials, config.seed, process)?;
+        let mut wiring = Self::of(config, model, plan.clone(), callers, process);
         wiring.notices.splice(..0, notices);
         Ok(wiring)
     }
@@ -65,13 +90,13 @@ impl<'a> Wiring<'a> {
     /// For looking at an earlier run again. It has that run's document, plan, operations and plain headers.
     pub fn recorded(config: &'a Config, record: &Record, process: &'a Process) -> Result<Self, Refusal> {
         let api = record.document.read()?;
-        let mut credentials = config.access.credentials(Some(&api))?;
+        let mut callers = Callers::new(config, &api, record.seed.parse().unwrap_or_default(), process)?;
+        let credentials = &mut callers.credentials;
         let given_now = credentials.overridden();
         let kept = record.headers.iter().filter(|(name, _)| given_now.iter().all(|(_, now)| now != name));
         credentials.headers.extend(kept.cloned());
         let named = record.operations.iter().chain(&record.other_operations);
         let allowed: Vec<usize> = named.filter_map(|name| api.position(name)).collect();
-        let seed = record.seed.parse().unwrap_or_default();
         let mut model = Model::new(api, &allowed);
         model.workflows =
             read_workflows(&teaching::recorded("the recorded workflow", &record.workflows)?, &model.api)?.0;
@@ -80,23 +105,13 @@ impl<'a> Wiring<'a> {
         let is_as_then = credentials.user_count() < 2 && !record.users.is_empty();
         model.access =
             rules.policy(&model.api, &if is_as_then { record.users.clone() } else { credentials.user_names() });
-        Self::of(config, model, record.read_plan()?, credentials, seed, process)
+        Ok(Self::of(config, model, record.read_plan()?, callers, process))
     }
 
-    fn of(
-        config: &'a Config,
-        model: Model,
-        plan: Plan,
-        credentials: Credentials,
-        seed: u64,
-        process: &'a Process,
-    ) -> Result<Self, Refusal> {
-        let secrets = credentials.secrets();
-        let loading = Instant::now();
-        let plugins = Plugins::load(&config.plugins, &model.api, seed, &secrets, process)?;
-        let began = process.began + loading.elapsed();
-        let notices = plugins.notices(&model.api);
-        Ok(Self { config, process, model: model.into(), plan, credentials, secrets, plugins, notices, began })
+    fn of(config: &'a Config, model: Model, plan: Plan, callers: Callers, process: &'a Process) -> Self {
+        let Callers { credentials, secrets, plugins, loading } = callers;
+        let (began, notices) = (process.began + loading, plugins.notices(&model.api));
+        Self { config, process, model: model.into(), plan, credentials, secrets, plugins, notices, began }
     }
 
     /// Also returns the names of the dictionaries. A generator that only replays takes nothing from plugins.
@@ -153,7 +168,8 @@ impl<'a> Wiring<'a> {
     pub fn engine(&self, base: &Base) -> Result<Engine, Refusal> {
         let allowed: Vec<usize> = self.model.allowed().collect();
         let (api, transport) = (self.model.api.clone(), self.config.transport.clone());
-        Ok(Engine::new(api, base, &allowed, &self.credentials, self.secrets.clone(), transport, self.began)?)
+        Ok(Engine::new(api, base, &allowed, &self.credentials, self.secrets.clone(), transport, self.began)?
+            .signed_by(self.plugins.providing("signer").map(plugin_roles::signer).collect()))
     }
 
     /// It makes things with all that restest knows, and has made none yet.
@@ -187,7 +203,12 @@ impl<'a> Wiring<'a> {
         Campaign {
             base: base.clone(),
             plan: &self.plan,
-            checks: CHECKS.iter().copied().filter(|check| is_on(check.about().name)).collect(),
+            checks: CHECKS
+                .iter()
+                .chain(&self.plugins.checks)
+                .copied()
+                .filter(|check| is_on(check.about().name))
+                .collect(),
             seed: config.seed,
             limits,
             head_start,

@@ -8,7 +8,7 @@ use restest_document::{Api, Operation, SchemeKind, SecurityScheme};
 use restest_plugin_api::Location;
 
 use crate::credential::{Credential, for_a_scheme, is_identifying, is_plain_header, is_plain_value};
-use crate::{Login, Secrets, User, csrf};
+use crate::{Login, Provider, Secrets, User, csrf};
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -116,11 +116,14 @@ impl Credentials {
         // The client puts its own `User-Agent` in place of one that is left out.
         let names = self.headers.iter().map(|(name, _)| name.as_str()).chain(["user-agent"]);
         let headers = names.map(|name| (Location::Header, name.into()));
-        let obtained = self.users.iter().filter_map(|user| user.login.as_ref()).map(|login| match &login.token {
-            Some(token) if token.location == Location::Header => (token.location, token.name.to_lowercase()),
-            Some(token) => (token.location, token.name.clone()),
-            None => (Location::Header, "cookie".into()),
-        });
+        let obtained =
+            self.users.iter().filter_map(|user| user.login.as_ref()).filter(|login| login.provider.is_none()).map(
+                |login| match &login.token {
+                    Some(token) if token.location == Location::Header => (token.location, token.name.to_lowercase()),
+                    Some(token) => (token.location, token.name.clone()),
+                    None => (Location::Header, "cookie".into()),
+                },
+            );
         let given = self.of_everyone().map(|credential| (credential.used.location, credential.used.name));
         let mut places: Vec<(Location, String)> = headers.chain(given).chain(obtained).collect();
         if places.iter().any(|(location, name)| *location == Location::Cookie || name == "cookie") {
@@ -165,6 +168,22 @@ impl Credentials {
         let (id, secret) = key.split_once(':')?;
         self.users[0].login = Some(Login::client_credentials(url, scheme, id, secret, scopes));
         Some(())
+    }
+
+    /// Has something else log in each of these users, in place of the run's one nameless user.
+    pub fn log_in_with(&mut self, users: Vec<(Option<String>, Provider)>) -> Result<(), &'static str> {
+        if self.logs_in() || self.users[0].name.is_some() {
+            return Err(
+                "a run has one way to log in; give only one of --auth-file, --token-url, --auth-cmd and a login plugin",
+            );
+        }
+        let user = |(name, provider)| User {
+            name,
+            login: Some(Login { calls: vec![], token: None, provider: Some(provider) }),
+            ..User::default()
+        };
+        self.users = users.into_iter().map(user).collect();
+        Ok(())
     }
 
     /// What starts the names of a user's variables in a curl. The run's own user needs nothing.

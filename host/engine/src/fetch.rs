@@ -63,7 +63,7 @@ pub async fn fetch(
                 Some(login) => {
                     let obtained = login.perform("", base, transport, &given.secrets()).await;
                     match obtained.map_err(|why| format!("logging in failed: {why}"))?.proof {
-                        Proof::Token(credential) => given.add(credential),
+                        Proof::Keys(keys) => keys.into_iter().for_each(|key| given.add(key)),
                         Proof::Cookies(jar) => {
                             jar.credentials("", url.path()).into_iter().for_each(|one| given.add(one))
                         }

@@ -1,5 +1,6 @@
 //! Users, and the requests that get them a token or a cookie.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine as _;
@@ -8,7 +9,9 @@ use restest_plugin_api::{Location, Response, Value};
 use restest_text::scalar_text;
 use url::form_urlencoded;
 
-use crate::credential::Credential;
+use restest_document::SecurityScheme;
+
+use crate::credential::{Credential, for_a_scheme};
 use crate::jar::Jar;
 use crate::visit::{Call, Visit};
 use crate::{Secrets, Transport};
@@ -33,6 +36,55 @@ pub struct Login {
     pub calls: Vec<Call>,
     /// Without one, the reply's cookies are the credential.
     pub token: Option<Token>,
+    /// It takes the place of the calls.
+    pub provider: Option<Provider>,
+}
+
+/// What a plugin or a command gave.
+pub struct Provided {
+    /// Each as `--auth` takes it.
+    pub keys: Vec<String>,
+    pub lasts: Option<Duration>,
+}
+
+/// A login that something else carries out.
+#[derive(Clone)]
+pub struct Provider {
+    /// It may block.
+    pub ask: Arc<dyn Fn() -> Result<Provided, String> + Send + Sync>,
+    pub schemes: Vec<SecurityScheme>,
+}
+
+impl PartialEq for Provider {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.ask, &other.ask)
+    }
+}
+
+impl Provider {
+    async fn obtain(&self, label: &str, secrets: &Secrets) -> Result<Obtained, String> {
+        let ask = self.ask.clone();
+        let provided = tokio::task::spawn_blocking(move || ask()).await.map_err(|error| error.to_string())?;
+        let Provided { keys, lasts } = provided.map_err(|why| secrets.hide(&why).into_owned())?;
+        let read = |key: &String| Credential::placed(key).unwrap_or_else(|| for_a_scheme(key, &self.schemes))?.check();
+        let mut credentials: Vec<Credential> = keys.iter().map(read).collect::<Result<_, _>>()?;
+        for credential in &mut credentials {
+            credential.used.variable = credential.used.variable.replacen(
+                "KEY_",
+                &format!("KEY_{}", label.to_uppercase().replace(['-', '.'], "_")),
+                1,
+            );
+        }
+        let tokens = || credentials.iter().map(|one| one.bare_token().unwrap_or(&one.secret));
+        let lasts =
+            lasts.or_else(|| tokens().filter_map(|token| Duration::try_from_secs_f64(lifetime(token)?).ok()).min());
+        let (names, secrets) =
+            (tokens().flat_map(names_in_token).collect(), credentials.iter().flat_map(Credential::secrets).collect());
+        if credentials.is_empty() {
+            return Err("it gave no credential".into());
+        }
+        Ok(Obtained { proof: Proof::Keys(credentials), secrets, names, lasts: lasts.filter(|lasts| !lasts.is_zero()) })
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -49,7 +101,7 @@ pub struct Token {
 }
 
 pub(crate) enum Proof {
-    Token(Credential),
+    Keys(Vec<Credential>),
     Cookies(Jar),
 }
 
@@ -134,7 +186,7 @@ impl Login {
         let in_body = format!("&client_id={id}&client_secret={secret}");
         let both_ways = |scope: String| [call(Some(basic.clone()), &scope), call(None, &(scope + &in_body))];
         let calls = scope.into_iter().chain([String::new()]).flat_map(both_ways).collect();
-        Self { calls, token: Some(token) }
+        Self { calls, token: Some(token), provider: None }
     }
 
     /// `label` starts the name of the credential's variable in a curl.
@@ -145,6 +197,9 @@ impl Login {
         transport: &Transport,
         secrets: &Secrets,
     ) -> Result<Obtained, String> {
+        if let Some(provider) = &self.provider {
+            return provider.obtain(label, secrets).await;
+        }
         let mut first_refusal = None;
         for call in &self.calls {
             let mut visit = Visit { base, transport, secrets, jar: Jar::default() };
@@ -179,20 +234,30 @@ impl Login {
         credential.scheme.clone_from(scheme);
 
         let member = |name| reply.json()?.get(name).and_then(scalar_text);
-        let claims = claims(&token).unwrap_or_default();
         let stated = member("expires_in").or_else(|| member("expiresIn")).and_then(|seconds| seconds.parse().ok());
-        let claimed = || Some(claims["exp"].as_f64()? - claims["iat"].as_f64()?);
+        let claimed = || lifetime(&token);
         let lasts = stated.or_else(claimed).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let mut secrets = credential.secrets();
         secrets.extend(["refresh_token", "refreshToken", "id_token"].into_iter().filter_map(member));
         let names = names_in_token(&token);
         secrets.push(token);
-        Ok(Obtained { proof: Proof::Token(credential), secrets, names, lasts: lasts.filter(|lasts| !lasts.is_zero()) })
+        Ok(Obtained {
+            proof: Proof::Keys(vec![credential]),
+            secrets,
+            names,
+            lasts: lasts.filter(|lasts| !lasts.is_zero()),
+        })
     }
 }
 
 fn claims(token: &str) -> Option<Value> {
     serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}
+
+/// In seconds, if it is a JSON Web Token that says.
+fn lifetime(token: &str) -> Option<f64> {
+    let claims = claims(token)?;
+    Some(claims["exp"].as_f64()? - claims["iat"].as_f64()?)
 }
 
 /// Who a JSON Web Token says that it belongs to.

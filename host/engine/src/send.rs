@@ -13,6 +13,7 @@ use crate::long_replies::LongReplies;
 use crate::request::{add_in_the_open, build, remove_carrier};
 use crate::secrets::Secrets;
 use crate::session::{Session, Site};
+use crate::signing::{Signer, Signing};
 use crate::slash::Slashes;
 use crate::visit::Visit;
 use crate::{Credentials, Transport, csrf};
@@ -32,6 +33,7 @@ pub struct Engine {
     headers: Vec<(String, String)>,
     /// The run's own user, then any other.
     sessions: Vec<Session>,
+    signing: Signing,
     slashes: Slashes,
     long_replies: LongReplies,
     began: Instant,
@@ -68,6 +70,7 @@ impl Engine {
             unpooled: transport.client(&origin, |builder| builder.pool_max_idle_per_host(0))?,
             headers: credentials.headers.clone(),
             sessions: (0..credentials.users.len()).map(|user| Session::new(&api, credentials, user)).collect(),
+            signing: Signing::default(),
             slashes: Slashes::new(api.operations.len()),
             long_replies: LongReplies::default(),
             site: Site { api, base: base.url(), transport, secrets },
@@ -96,6 +99,16 @@ impl Engine {
             names.extend(session.log_in(site).await.map_err(|why| format!("logging in failed{who}: {why}"))?);
         }
         Ok(names)
+    }
+
+    #[must_use]
+    pub fn signed_by(mut self, signers: Vec<Signer>) -> Self {
+        self.signing.signers = signers;
+        self
+    }
+
+    pub fn signing_failure(&self) -> Option<String> {
+        self.signing.failure.get().map(|why| self.site.secrets.hide(why).into())
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -192,7 +205,19 @@ impl Engine {
         let unprepared = (!is_as_user).then(|| interaction.request.clone());
         loop {
             let credentials = session.credentials(&grant, operation, interaction.request.path());
-            let request = self.prepare(interaction, &credentials)?;
+            let mut request = self.prepare(interaction, &credentials)?;
+            let signed = self
+                .signing
+                .sign(interaction, is_as_user, &mut request)
+                .await
+                .map_err(|()| unsent("the signer failed"))?;
+            // Which parameters a login or a signer fills isn't known until it has.
+            let filled = credentials.iter().filter(|_| is_as_user).map(|one| &one.used.name).chain(&signed);
+            let changed =
+                interaction.case.change.as_ref().map(|change| change.place.rsplit(':').next().unwrap_or_default());
+            if changed.is_some_and(|changed| filled.into_iter().any(|name| name.eq_ignore_ascii_case(changed))) {
+                return Err(unsent("a credential or a signature takes the place of what was changed"));
+            }
             let response = exchange(client, request, &site.transport, || self.long_replies.admit(operation)).await?;
             if self.slashes.follow(&site.api, operation, &mut interaction.request, &response) {
                 // Wrong credentials are written into the request, and must not be added twice.

@@ -107,7 +107,7 @@ impl Session {
         let (obtained, mut credentials, mut jar) = (outcome?, self.given.clone(), None);
         site.secrets.add_obtained(obtained.secrets);
         match obtained.proof {
-            Proof::Token(credential) => credentials.add(credential),
+            Proof::Keys(keys) => keys.into_iter().for_each(|key| credentials.add(key)),
             Proof::Cookies(cookies) => jar = Some(cookies),
         }
         let renew_at = obtained.lasts.and_then(|lasts| began.checked_add(lasts.mul_f64(RENEW_AFTER)));

@@ -19,7 +19,8 @@ use crate::program::Program;
 use crate::standing::{Failure, Standing, State};
 
 const MOST_FILE_BYTES: u64 = 256 << 20;
-const ROLES: [&str; 3] = ["source", "operator", "oracle"];
+const ROLES: [&str; 6] = ["source", "operator", "oracle", "check", "signer", "login"];
+const MOST_CHECKS_OR_USERS: usize = 100;
 
 /// A plugin as the user named it.
 #[derive(Clone, Debug)]
@@ -247,11 +248,22 @@ fn check(manifest: &Manifest) -> Result<(), String> {
     if *protocol != VERSION {
         return Err(format!("it speaks protocol {protocol}, and this restest speaks protocol {VERSION}"));
     }
-    if name.is_empty() || name.len() > 64 || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+    let (checks, users) =
+        (manifest.checks.as_deref().unwrap_or_default(), manifest.users.as_deref().unwrap_or_default());
+    let is_a_name = |name: &&String| {
+        (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+    };
+    if let Some(name) = [name].into_iter().chain(checks).chain(users).find(|name| !is_a_name(name)) {
         return Err(format!("its name, {name:?}, must be 1 to 64 letters, digits, dots, hyphens and underscores"));
     }
+    if checks.len().max(users.len()) > MOST_CHECKS_OR_USERS {
+        return Err(format!("it may have {MOST_CHECKS_OR_USERS} checks, and as many users"));
+    }
+    if checks.is_empty() && provides.iter().any(|role| role == "check") {
+        return Err("it provides `check`, and names none in `checks`".into());
+    }
     match provides.iter().find(|role| !ROLES.contains(&role.as_str())) {
-        Some(role) => Err(format!("it provides {role:?}, which is none of source, operator and oracle")),
+        Some(role) => Err(format!("it provides {role:?}, which is none of {}", ROLES.join(", "))),
         None => Ok(()),
     }
 }

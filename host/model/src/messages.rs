@@ -18,8 +18,9 @@ const CALENDAR: &str = "mon tue wed thu fri sat sun jan feb mar apr may jun jul 
 
 /// What a reply says went wrong, as one line of text.
 pub fn message_of(interaction: &Interaction) -> String {
-    static MARKUP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?is)<(style|script)\b.*?</(style|script)>|<[^>]*>").expect("a fixed pattern"));
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?is)<!--.*?-->|<(style|script)\b.*?</(style|script)>|<[^>]*>").expect("a fixed pattern")
+    });
     let Some(response) = &interaction.response else { return interaction.failure.clone().unwrap_or_default() };
     let mut parts: Vec<&str> = vec![];
     let text = response.body.lossy_text();

@@ -208,6 +208,15 @@ impl Ownership {
         !self.probes.is_empty() || self.probes_in_flight > 0
     }
 
+    /// Whether a creation is being sent a second time, to see if it makes a second thing.
+    pub fn awaits_twin_of(&self, creation: u64) -> bool {
+        self.records.iter().any(|record| record.awaited.as_ref().is_some_and(|(first, _)| first.id == creation))
+    }
+
+    pub fn has_doubled(&self, creation: u64) -> bool {
+        self.records.iter().any(|record| record.doubled.contains(&creation))
+    }
+
     /// With `--cleanup`, about how many things can still be deleted.
     pub fn deletable(&self) -> Option<usize> {
         self.cleans_up.then_some(self.deletable.min(self.things.all.len()))

@@ -22,6 +22,8 @@ pub struct Record {
     pub narrow_places: HashSet<String>,
     /// The accepted creation whose twin is awaited, with its places that could be a key.
     pub awaited: Option<(Arc<Interaction>, Vec<String>)>,
+    /// The creations whose twins weren't refused, and so may have had their effect twice.
+    pub doubled: Vec<u64>,
     /// What the awaited creation's thing goes by.
     pub awaited_names: Vec<String>,
     /// A write has named that thing since. If it is gone or renamed, even an upsert makes a second one.
@@ -70,6 +72,7 @@ impl Record {
     /// A twin that `has_references` may be refused only because one of them has gone.
     pub fn hear_twin(&mut self, nouns: &[String], twin: &Interaction, has_references: bool, may_reuse: bool) {
         let Some((first, places)) = self.awaited.take() else { return };
+        self.doubled.extend((!matches!(twin.status(), Some(400..=499))).then_some(first.id));
         let identities = identity_in(nouns, &first).zip(identity_in(nouns, twin));
         let is_new_each_time = match (twin.status(), identities) {
             (Some(200..=299), Some((one, other))) if one.value == other.value => {

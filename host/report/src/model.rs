@@ -260,6 +260,9 @@ records! {
         pub version: Option<String>,
         /// `ok`, `restarted` or `disabled`.
         pub state: String,
+        /// It signed each request, which a curl or an exported test doesn't.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub signs: bool,
         /// What went wrong last, and the end of its log.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub trouble: Option<String>,
@@ -293,6 +296,12 @@ pub enum KnownFrom {
     Baseline,
     /// The base build that `--against` names.
     Base,
+}
+
+impl Report {
+    pub fn was_signed(&self) -> bool {
+        self.plugins.iter().any(|plugin| plugin.signs)
+    }
 }
 
 impl CheckSummary {

@@ -95,7 +95,7 @@ fn causes(out: &mut String, report: &Report) {
             let _ = writeln!(out, "        {YELLOW}{}{YELLOW:#}", plain(remark));
         }
         if clearest.ends_the_server() || (position < IN_FULL && clearest.curl.len() <= LONGEST_CURL) {
-            example(out, clearest);
+            example(out, report, clearest);
         }
     }
     let mut rest = indexmap::IndexMap::<&str, u64>::new();
@@ -120,8 +120,9 @@ fn headline(out: &mut String, report: &Report, cause: &Cause, clearest: &Fault) 
     let _ = writeln!(out, "{line} {DIM}({doubt}{}){DIM:#}", plain(&cause.id));
 }
 
-fn example(out: &mut String, fault: &Fault) {
+fn example(out: &mut String, report: &Report, fault: &Fault) {
     let note = match (fault.steps.len(), fault.stands_alone) {
+        _ if report.was_signed() => format!("  {DIM}# not signed; `restest replay` signs it{DIM:#}"),
         (_, Some(false)) => format!("  {DIM}# leans on data that was there{DIM:#}"),
         (steps @ 2.., _) => format!("  {DIM}# after {}{DIM:#}", plural(steps - 1, "earlier step")),
         _ => String::new(),
@@ -196,6 +197,12 @@ fn asides(out: &mut String, report: &Report) {
             .iter()
             .flat_map(|trouble| trouble.lines())
             .for_each(|line| _ = writeln!(out, "  {}", plain(line)));
+    }
+    let users_own =
+        report.checks.iter().filter(|check| check.name == restest_model::WORKFLOW || check.name.contains('/'));
+    let untried = users_own.flat_map(|check| check.untried.iter().map(move |one| (&check.name, &one.reason)));
+    for (name, reason) in untried.take(LISTED) {
+        let _ = writeln!(out, "{YELLOW}Not tried{YELLOW:#}: {}, {}", plain(name), plain(reason));
     }
     let is_urgent =
         |notice: &&String| ["dictionary ", "cache ", "--report "].iter().any(|start| notice.starts_with(start));

@@ -1,8 +1,9 @@
 """The protocol's messages. Each one that comes from restest keeps the whole of its JSON in `raw`."""
 
 import json
+from base64 import b64decode
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
 from typing import Any, Literal
@@ -97,3 +98,40 @@ class Finding:
 
     def to_json(self) -> Json:
         return {**vars(self), "related": list(self.related)}
+
+
+class Unsigned:
+    """A request as it will be sent, less its credentials."""
+
+    def __init__(self, raw: Json) -> None:
+        body = raw.get("body") or {}
+        self.raw = raw
+        self.method: str = raw["method"]
+        self.url: str = raw["url"]
+        self.headers: dict[str, str] = dict(raw["headers"])
+        self.body: bytes = b64decode(body["base64"]) if "base64" in body else body.get("text", "").encode()
+        self.user: str | None = raw.get("user")
+        self.anonymous: bool = raw.get("anonymous", False)
+        """It goes with no credentials, or with wrong ones, on purpose."""
+        self.time: float = raw["time"]
+        """Seconds since 1970."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    headers: dict[str, str] = field(default_factory=dict)
+    query: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A user's credentials. Every value is a secret."""
+
+    headers: dict[str, str] = field(default_factory=dict)
+    cookies: dict[str, str] = field(default_factory=dict)
+    query: dict[str, str] = field(default_factory=dict)
+    lifetime_seconds: float | None = None
+
+    def to_json(self) -> Json:
+        places = {"headers": self.headers, "cookies": self.cookies, "query": self.query}
+        return {**places, "lifetimeSeconds": self.lifetime_seconds}

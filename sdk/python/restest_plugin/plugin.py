@@ -8,17 +8,21 @@ from itertools import islice
 from random import Random
 from typing import Any, ClassVar, TypeVar
 
-from .messages import Case, Change, Finding, Interaction, Json, Question, Row
+from .check import Api, turn
+from .messages import Case, Change, Finding, Grant, Interaction, Json, Question, Row, Signature, Unsigned
 
 Start = TypeVar("Start", bound=Callable[[], None])
 Source = TypeVar("Source", bound=Callable[[Question], Iterable[Any] | None])
 Operator = TypeVar("Operator", bound=Callable[[Case, Random], Iterable[Change] | None])
 Oracle = TypeVar("Oracle", bound=Callable[[Interaction], Iterable[Finding] | None])
 Listener = TypeVar("Listener", bound=Callable[[Interaction], None])
+Check = TypeVar("Check", bound=Callable[[Api], None])
+Signer = TypeVar("Signer", bound=Callable[[Unsigned], Signature])
+Login = TypeVar("Login", bound=Callable[[str | None], Grant])
 
 
 class Plugin:
-    """Decorate functions with `source`, `operator`, `oracle`, `listener` or `start`, then call `run()`.
+    """Decorate functions with its methods, such as `source` or `check`, then call `run()`.
 
     `operations` narrows what the plugin is told about; `once` says that each of its values may be sent only once.
     """
@@ -34,6 +38,9 @@ class Plugin:
         self.seed = 0
         self.api: Json = {}
         self._functions: dict[str, Callable[..., Any]] = {}
+        self._checks: dict[str, Callable[[Api], None]] = {}
+        self.users: Sequence[str] = ()
+        """Those that `login` is asked about, the run's own first. With none, there is one with no name."""
         Plugin.latest = self
 
     def start(self, function: Start) -> Start:
@@ -51,6 +58,21 @@ class Plugin:
 
     def oracle(self, function: Oracle) -> Oracle:
         self._functions["oracle"] = function
+        return function
+
+    def check(self, name: str) -> Callable[[Check], Check]:
+        def register(function: Check) -> Check:
+            self._checks[name] = function
+            return function
+
+        return register
+
+    def signer(self, function: Signer) -> Signer:
+        self._functions["signer"] = function
+        return function
+
+    def login(self, function: Login) -> Login:
+        self._functions["login"] = function
         return function
 
     def listener(self, function: Listener) -> Listener:
@@ -75,6 +97,12 @@ class Plugin:
             case "judge" if "oracle" in functions:
                 findings = functions["oracle"](Interaction(params["interaction"]))
                 return {"findings": [finding.to_json() for finding in findings or ()]}
+            case "check" if params["name"] in self._checks:
+                return turn(self._checks[params["name"]], params["steps"])
+            case "sign" if "signer" in functions:
+                return vars(functions["signer"](Unsigned(params)))
+            case "login" if "login" in functions:
+                return functions["login"](params.get("user")).to_json()
             case "event" if "listener" in functions and params["kind"] == "interaction":
                 return functions["listener"](Interaction(params["interaction"]))
             case "event" | "shutdown":
@@ -84,11 +112,14 @@ class Plugin:
     def _initialize(self, params: Json) -> Json:
         self.config, self.seed, self.api = params.get("config"), int(params["seed"]), params["api"]
         self._functions.get("start", lambda: None)()
+        roles = [role for role in ("source", "operator", "oracle", "signer", "login") if role in self._functions]
         return {
             "protocol": 1,
             "name": self.name,
             "version": self.version,
-            "provides": [role for role in ("source", "operator", "oracle") if role in self._functions],
+            "provides": [*roles, "check"] if self._checks else roles,
+            "checks": list(self._checks),
+            "users": list(self.users),
             "listens": ["interaction"] if "listener" in self._functions else [],
             "operations": None if self.operations is None else list(self.operations),
         }

@@ -3,7 +3,9 @@ use restest_plugin_api::protocol::{
 };
 use restest_plugin_api::{Event, Random};
 
-use crate::Plugin;
+use restest_plugin_api::acting::CheckSoFar;
+
+use crate::{Api, Plugin};
 
 /// Turns the protocol's calls into calls on a plugin. Unit tests can drive one directly.
 pub struct Dispatcher<P>(Option<P>);
@@ -64,6 +66,13 @@ impl<P: Plugin> Dispatcher<P> {
                     plugin.oracle().ok_or_else(lacking)?.judge(&interaction).map_err(|unjudged| unjudged.0)?;
                 write(&answer)
             }
+            ("check", Some(plugin)) => {
+                let CheckSoFar { name, steps, .. } = read(params)?;
+                let (_, check) = P::CHECKS.iter().find(|(known, _)| *known == name).ok_or_else(lacking)?;
+                write(&Api::turn(|api| check(plugin, api), steps))
+            }
+            ("sign", Some(plugin)) => write(&plugin.signer().ok_or_else(lacking)?.sign(&read(params)?)?),
+            ("login", Some(plugin)) => write(&plugin.login().ok_or_else(lacking)?.log_in(&read(params)?)?),
             ("event", Some(plugin)) => {
                 let Notification { interaction, .. } = read(params)?;
                 if let Some((listener, interaction)) = plugin.listener().zip(interaction) {
@@ -83,7 +92,12 @@ fn manifest<P: Plugin>(plugin: &mut P) -> Manifest {
         ("source", plugin.source().is_some()),
         ("operator", plugin.operator().is_some()),
         ("oracle", plugin.oracle().is_some()),
+        ("check", !P::CHECKS.is_empty()),
+        ("signer", plugin.signer().is_some()),
+        ("login", plugin.login().is_some()),
     ];
+    manifest.checks = (!P::CHECKS.is_empty()).then(|| P::CHECKS.iter().map(|(name, _)| (*name).into()).collect());
+    manifest.users = plugin.login().map(|login| login.users());
     manifest.provides = roles.into_iter().filter(|(_, provided)| *provided).map(|(role, _)| role.into()).collect();
     manifest.listens = plugin.listener().map(|_| vec!["interaction".into()]);
     manifest.operations = plugin.operations();

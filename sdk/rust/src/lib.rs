@@ -27,14 +27,17 @@
 //! restest_sdk::export!(Cities);
 //! ```
 
+mod check;
 mod dispatch;
 #[doc(hidden)]
 pub mod forms;
 mod plugin;
 
+pub use check::{Api, Check, Stop, request};
 pub use dispatch::Dispatcher;
 pub use forms::log;
 pub use plugin::Plugin;
+pub use restest_plugin_api::acting::{Grant, LogIn, Login, Sign, Signature, Signer};
 pub use restest_plugin_api::protocol::Initialize;
 pub use restest_plugin_api::*;
 

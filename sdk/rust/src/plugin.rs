@@ -3,12 +3,17 @@
 use restest_plugin_api::protocol::Initialize;
 use restest_plugin_api::*;
 
+use crate::check::Check;
+
 /// A plugin provides whichever parts it returns.
 pub trait Plugin: Sized + Send + 'static {
     const NAME: &str;
     const VERSION: Option<&str> = None;
     /// Whether each suggested value may be sent only once.
     const ONCE: bool = false;
+
+    /// Rules that send their own requests.
+    const CHECKS: &[Check<Self>] = &[];
 
     /// An error ends the run before it starts, with this message.
     fn start(initialize: &Initialize) -> Result<Self, String>;
@@ -27,6 +32,14 @@ pub trait Plugin: Sized + Send + 'static {
     }
 
     fn oracle(&mut self) -> Option<&mut dyn Oracle> {
+        None
+    }
+
+    fn signer(&mut self) -> Option<&mut dyn acting::Signer> {
+        None
+    }
+
+    fn login(&mut self) -> Option<&mut dyn acting::Login> {
         None
     }
 

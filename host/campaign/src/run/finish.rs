@@ -47,6 +47,8 @@ impl Loop<'_> {
         self.campaign.out_of_time.store(true, Ordering::Relaxed);
         if self.interruptions() > 0 {
             Some(Ending::Interrupted)
+        } else if let Some(why) = self.campaign.engine.signing_failure() {
+            Some(Ending::Unsigned(why))
         } else if ending.is_some() {
             ending
         } else if self.sent == 0 && self.scheduler.last_abandonment.is_some() {

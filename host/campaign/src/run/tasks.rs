@@ -140,7 +140,7 @@ impl Loop<'_> {
             return;
         }
         let is_probing = self.generator.ownership().borrow().is_asking();
-        let is_settled = !is_probing && (self.leases.sole.is_none() || self.flights.recent(now) == 0);
+        let is_settled = !is_probing && (self.leases.sole().is_none() || self.flights.recent(now) == 0);
         let is_due = |parked: &mut Parked| parked.until <= now || (parked.until_settled && is_settled);
         for parked in self.parked.extract_if(.., is_due).collect::<Vec<_>>() {
             self.resume(parked.task, Ok(vec![]));
@@ -157,7 +157,7 @@ impl Loop<'_> {
             let is_silenced = || operation.is_some_and(|one| self.leases.silences(one, Some(queued.task)));
             let is_paused = operation.is_some_and(|one| self.flights.is_paused(one, now));
             let must_wait = || is_silenced() || (may_ration && self.is_rationed(queued.task));
-            !is_paused && self.leases.sole.map_or_else(|| !must_wait(), |sole| sole == queued.task)
+            !is_paused && self.leases.sole().map_or_else(|| !must_wait(), |sole| sole == queued.task)
         };
         let Some(position) = self.queued.iter().position(may_go) else { return false };
         let task = self.queued[position].task;

@@ -42,6 +42,7 @@ impl Loop<'_> {
                 return None;
             }
             let ending = self.health.ending(now, false).or_else(|| self.lockout.suspects(now).map(Ending::LockedOut));
+            let ending = self.campaign.engine.signing_failure().map(Ending::Unsigned).or(ending);
             if ending.is_some() {
                 return ending;
             }
@@ -89,7 +90,7 @@ impl Loop<'_> {
         if self.send_probe(now) || self.send_queued(now) {
             return true;
         }
-        if self.leases.sole.is_some() {
+        if self.leases.sole().is_some() {
             return false;
         }
         if !self.health.is_down()

@@ -15,6 +15,8 @@ use crate::check::{Check, Target};
 use crate::checks::check_named;
 use crate::lab::{Lab, Reply, Scope, Untried};
 
+const MOST_FRESH_STARTS: usize = 32;
+
 pub struct Rerun {
     pub is_shown: bool,
     pub leans: bool,
@@ -51,6 +53,16 @@ pub fn aim_of(inquiry: &Inquiry) -> Option<Aim> {
 }
 
 pub async fn run(lab: &dyn Lab, inquiry: &Inquiry) -> Result<Rerun, Untried> {
+    for _ in 0..MOST_FRESH_STARTS {
+        match run_once(lab, inquiry).await {
+            Err(why) if why == Untried::DOUBLED => {}
+            outcome => return outcome,
+        }
+    }
+    Err(Untried::DOUBLED)
+}
+
+async fn run_once(lab: &dyn Lab, inquiry: &Inquiry) -> Result<Rerun, Untried> {
     const UNKNOWN: Untried = Untried::because("its steps are not those of a check");
     let check = check_of(inquiry).ok_or(UNKNOWN)?;
     let steps = match inquiry.standing {

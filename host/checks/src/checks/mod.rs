@@ -1,6 +1,7 @@
 //! The built-in checks. A new one is a file here, and a line in the list.
 
 use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
 
 use restest_model::FaultKind;
 use restest_model::access::AUTH_NOT_ENFORCED;
@@ -45,8 +46,16 @@ checks! {
     template_injection::TemplateInjection,
 }
 
+static ADDED: Mutex<Vec<&'static dyn Check>> = Mutex::new(vec![]);
+
+/// Makes a plugin's check known by its name, so that its findings can be confirmed, replayed and rechecked.
+pub fn add_check(check: &'static dyn Check) {
+    ADDED.lock().unwrap_or_else(PoisonError::into_inner).push(check);
+}
+
 pub fn check_named(name: &str) -> Option<&'static dyn Check> {
-    CHECKS.iter().copied().find(|check| check.about().name == name)
+    let added = ADDED.lock().unwrap_or_else(PoisonError::into_inner);
+    CHECKS.iter().chain(added.iter()).copied().find(|check| check.about().name == name)
 }
 
 /// Those that no oracle finds too, each once.

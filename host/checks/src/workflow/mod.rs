@@ -152,6 +152,7 @@ impl<'a> Runner<'a> {
         for draws_left in (0..DRAWS).rev() {
             let mut request = request::build(self.lab, step, operation, scope, &self.finished)?;
             request.call.after = self.sent.iter().map(|earlier| earlier.id).collect();
+            request.call.counts_steps = self.breaks.is_none();
             if self.breaks == Some(self.sent.len()) {
                 (request.call.basis, request.call.role, request.call.is_probe) =
                     (Basis::New(Fill::Broken), "broken", true);

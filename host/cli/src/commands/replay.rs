@@ -75,13 +75,21 @@ pub fn replay(given: Replay, project: &Project, process: &Process) -> Result<Exi
         }
     };
     let exit = tell(wanted, verdict);
+    if let Some(why) = engine.signing_failure() {
+        console::error(&format!("the signer failed: {why}"));
+        return Ok(Exit::Broken);
+    }
     Ok(exit.max(Exit::NothingTested.when(replayer.sent > 0 && replayer.answered == 0 && exit == Exit::Clean)))
 }
 
 /// What a finding's steps need that this replay wasn't given.
 fn what_is_lacking(wiring: &Wiring<'_>, fault: &Fault) -> Option<String> {
     if let Some((plugin, _)) = fault.kind.split_once('/')
-        && wiring.plugins.providing("oracle").all(|given| given.manifest.name != plugin)
+        && wiring
+            .plugins
+            .providing("oracle")
+            .chain(wiring.plugins.providing("check"))
+            .all(|given| given.manifest.name != plugin)
     {
         return Some(format!("it needs the plugin `{plugin}`"));
     }

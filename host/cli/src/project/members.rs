@@ -48,6 +48,7 @@ pub struct Translator<'a> {
     pub folder: &'a Path,
     pub options: Vec<OsString>,
     pub plugin_commands: usize,
+    pub has_auth_command: bool,
 }
 
 impl Translator<'_> {
@@ -116,6 +117,7 @@ impl Translator<'_> {
         }
         check(name, arg, &option, &text).map_err(|why| entry.problem(format!("`{name}` can't be used: {why}")))?;
         self.plugin_commands += usize::from(name == "pluginCmd");
+        self.has_auth_command |= name == "authCmd";
         self.options.push(option);
         Ok(())
     }

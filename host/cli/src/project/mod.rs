@@ -33,6 +33,8 @@ pub struct Project {
     out: Option<PathBuf>,
     /// How many of the plugin commands are the file's. They come first.
     pub plugin_commands: usize,
+    /// Whether `--auth-cmd` is the file's.
+    pub has_auth_command: bool,
     pub settings: Vec<Setting>,
     pub accepted: Vec<Acceptance>,
     pub access: AccessRules,
@@ -79,9 +81,16 @@ impl Project {
             }
         }
         let folder: PathBuf = path.parent().map(Into::into).unwrap_or_default();
-        let mut translator = Translator { command, given, folder: &folder, options: vec![], plugin_commands: 0 };
+        let mut translator = Translator {
+            command,
+            given,
+            folder: &folder,
+            options: vec![],
+            plugin_commands: 0,
+            has_auth_command: false,
+        };
         translator.add_all(&root)?;
-        let Translator { options, plugin_commands, .. } = translator;
+        let Translator { options, plugin_commands, has_auth_command, .. } = translator;
 
         // A variable need be set only where its member is used.
         let lacks = |id: &str| command.get_arguments().any(|arg| arg.get_id() == id) && !given.contains_id(id);
@@ -100,6 +109,7 @@ impl Project {
             accepted: member("accept").map_or(Ok(vec![]), |list| Acceptance::read_all(&list))?,
             access: member("access").map_or(Ok(AccessRules::default()), |access| AccessRules::read(&access))?,
             plugin_commands,
+            has_auth_command,
             folder,
         };
         Ok((project, options))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from random import Random
 
-from restest_plugin import Case, Change, Finding, Interaction, Plugin, Question
+from restest_plugin import Api, Case, Change, Finding, Interaction, Plugin, Question
 
 plugin = Plugin("__NAME__")
 
@@ -24,6 +24,14 @@ def mutate(case: Case, random: Random) -> Iterator[Change]:
 def judge(seen: Interaction) -> Iterator[Finding]:
     if "x-powered-by" in seen.headers:
         yield Finding("names-its-framework", "the reply has an X-Powered-By header", severity="warning")
+
+
+@plugin.check("urgency-is-kept")
+def urgency_is_kept(api: Api) -> None:
+    """The demo breaks this rule. Write your own API's in its place."""
+    if "POST /messages" not in plugin.api["operations"]:
+        api.give_up("it is about `restest demo`")
+    api.expect_at(api.call("POST /messages", {"body.priority": "urgent"}), "/priority", "urgent")
 
 
 plugin.run()

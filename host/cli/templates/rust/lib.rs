@@ -27,11 +27,21 @@ impl Oracle for MyPlugin {
     }
 }
 
+/// The demo breaks this rule. Write your own API's in its place.
+fn urgency_is_kept(plugin: &MyPlugin, api: &mut Api) -> Result<(), Stop> {
+    if !plugin.operations.contains(&"POST /messages".into()) {
+        return Err(api.give_up("it is about `restest demo`"));
+    }
+    let sent = api.call("POST /messages", json!({"body.priority": "urgent"}))?;
+    api.expect_at(&sent, "/priority", "urgent")
+}
+
 impl Plugin for MyPlugin {
     const NAME: &str = "__NAME__";
+    const CHECKS: &[Check<Self>] = &[("urgency-is-kept", urgency_is_kept)];
 
-    fn start(_: &Initialize) -> Result<Self, String> {
-        Ok(Self)
+    fn start(initialize: &Initialize) -> Result<Self, String> {
+        Ok(Self { operations: initialize.api.operations.clone() })
     }
 
     fn source(&mut self) -> Option<&mut dyn ValueProvider> {

@@ -221,7 +221,10 @@ impl Draft<'_> {
             return Ok(None);
         }
         let other = is_usual && declared.media.len() > 1 && self.random.chance(0.2);
-        let first = if other { self.random.below(declared.media.len()) } else { 0 };
+        let multipart = declared.media.iter().position(|one| MediaKind::of(&one.media_type) == MediaKind::Multipart);
+        let for_a_file =
+            multipart.filter(|_| self.builder.memory.borrow().lessons.was_asked_for_a_file(self.order.operation));
+        let first = if other { self.random.below(declared.media.len()) } else { for_a_file.unwrap_or(0) };
         for position in (first..declared.media.len()).chain(0..first) {
             let media_type = &declared.media[position].media_type;
             self.start(Location::Body, "body", MediaKind::of(media_type) != MediaKind::Json);

@@ -82,7 +82,9 @@ pub fn of(interaction: &Interaction) -> Vec<Complaint> {
 
 fn prose(text: &str, locator: Option<&str>, complaints: &mut Vec<Complaint>) {
     // An error that is printed whole goes on to echo the request, and so names every member of it.
-    let text = ["'input':", "\"input\":", "input_value="].iter().fold(text, |text, echo| text.split(echo).next().unwrap_or_default());
+    let text = ["'input':", "\"input\":", "input_value="]
+        .iter()
+        .fold(text, |text, echo| text.split(echo).next().unwrap_or_default());
     for sentence in shortened(text, 4 * MOST_CHARACTERS).split(['\n', ';']).filter(|sentence| sentence.trim().len() > 3)
     {
         complaints.push(Complaint {

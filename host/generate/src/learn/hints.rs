@@ -143,7 +143,7 @@ pub fn wanted_media_type(interaction: &Interaction) -> Option<String> {
 }
 
 pub fn says_missing(text: &str) -> bool {
-    const MISSING: &str = r"(?i)\b(missing|required?|requires|mandatory|empty|blank|(must|should|needs? to) (be )?(provide|specif|suppl|set|give|present|include)\w*|(not|no \w+( \w+)?) (provided|specified|supplied|given|set|present)|not be null)\b";
+    const MISSING: &str = r"(?i)\b(missing|required?|requires|mandatory|empty|blank|(must|should|needs? to) (be )?(provide|specif|suppl|set|give|present|include)\w*|(not|no \w+( \w+)?) (provided|specified|supplied|given|set|present)|not be null|please (pass|provide|specify|supply))\b";
     regex!(MISSING).is_match(text)
 }
 
@@ -159,6 +159,7 @@ pub fn missing_name(text: &str) -> Option<&str> {
         regex!(
             r"(?i)^(?:the )?([\w-]+)(?: field| parameter)? (?:is (?:required|missing|mandatory)|should not be empty|must not be (?:null|blank))"
         ),
+        regex!(r#"(?i)\b(?:pass|provide|specify|supply)\b.*['"`“‘]([\w-]+)['"`”’] (?:query )?(?:parameter|field)"#),
     ];
     patterns.iter().find_map(|pattern| Some(pattern.captures(text)?.get(1)?.as_str()))
 }

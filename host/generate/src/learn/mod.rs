@@ -81,6 +81,10 @@ impl Lessons {
         lesson.hints.get(question.place).into_iter().chain(taught).flatten().cloned().collect()
     }
 
+    pub fn was_asked_for_a_file(&self, operation: usize) -> bool {
+        self.0[operation].taught.values().flatten().any(|hint| matches!(hint, Hint::File(_)))
+    }
+
     pub fn has_refused(&self, operation: usize) -> bool {
         self.0[operation].refusals > 0
     }

@@ -8,10 +8,10 @@ use super::Memory;
 use super::records::Record;
 use super::things::{Address, identifier_keys};
 use crate::shape::Shape;
-use restest_model::Role;
 use restest_document::schema::SchemaId;
-use restest_model::{is_identifier, is_reference_name};
+use restest_model::Role;
 use restest_model::leads::{self, Lead};
+use restest_model::{is_identifier, is_reference_name};
 use restest_text::{key, words};
 
 const TRIES: usize = 4;
@@ -106,10 +106,13 @@ impl Memory {
         let parts = body.map(|body| schemas.parts(body.media[0].schema, false)).unwrap_or_default();
         let companion = |(name, schema): &(String, SchemaId)| {
             let is_tied = is_reference_name(name)
-                || schemas.find(*schema, |one| (one.choices.is_some() || one.format.as_deref() == Some("uuid")).then_some(())).is_some();
+                || schemas
+                    .find(*schema, |one| (one.choices.is_some() || one.format.as_deref() == Some("uuid")).then_some(()))
+                    .is_some();
             let (place, wanted) = (format!("body.{name}"), key(name));
             let is_required = parts.iter().any(|part| schemas[*part].required.contains(name));
-            let mut fields = record.fields.iter().filter(|_| is_tied && is_required && place != question.place && wanted != "id");
+            let mut fields =
+                record.fields.iter().filter(|_| is_tied && is_required && place != question.place && wanted != "id");
             let (_, value) = fields.find(|(field, _)| field.trim_end_matches("id") == wanted.trim_end_matches("id"))?;
             Some((place, value.clone()))
         };
@@ -151,8 +154,11 @@ impl Memory {
                 self.maker_of(Vec::from_iter((!self.model.nested.contains(&noun)).then_some(noun)).as_slice(), value);
             (!is_shunned).then(|| {
                 let is_stuck = !self.experience.is_reached(operation) && self.lessons.has_refused(operation);
-                let row = if is_stuck && random.chance(0.7) { self.companions(operation, question, record) } else { vec![] };
-                Suggestion::new(shape.kind().coerce(value.clone())).with_row(row).seen_in(maker.unwrap_or(record.interaction))
+                let row =
+                    if is_stuck && random.chance(0.7) { self.companions(operation, question, record) } else { vec![] };
+                Suggestion::new(shape.kind().coerce(value.clone()))
+                    .with_row(row)
+                    .seen_in(maker.unwrap_or(record.interaction))
             })
         })
     }

@@ -59,7 +59,9 @@ impl<'a> Scenario<'a> {
         let last =
             fault.steps.last().filter(|_| !fault.expect.is_empty()).ok_or("a test can't tell when it is fixed")?;
         let needs_nothing = fault.stands_alone.is_none() && fault.steps.len() == 1 && !fault.operation.contains('{');
-        if fault.confirmed == Some(false) {
+        if report.was_signed() {
+            return Err("its requests need a signer; `restest replay` has one");
+        } else if fault.confirmed == Some(false) {
             return Err("it didn't repeat");
         } else if fault.stands_alone != Some(true) && !needs_nothing {
             return Err("no steps were found that make all that it needs");

@@ -56,7 +56,11 @@ impl Criterion {
                 let selects = crate::overlay::json_path(text).and_then(|path| Ok(Condition::Selects(context()?, path)));
                 // The specification's own examples compare a path with a value, as in `$.token != null`.
                 let compared = || parse(&format!("{}{}", value["context"].as_str()?, text.strip_prefix('$')?));
-                selects.or_else(|why| compared().filter(|one| matches!(one, Condition::Compare(..)) && !text.contains(['*', '?', '@'])).ok_or(why))?
+                selects.or_else(|why| {
+                    compared()
+                        .filter(|one| matches!(one, Condition::Compare(..)) && !text.contains(['*', '?', '@']))
+                        .ok_or(why)
+                })?
             }
             other => {
                 return Err(format!("a criterion of type `{other}` can't be evaluated; use simple, regex or jsonpath"));

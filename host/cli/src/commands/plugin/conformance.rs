@@ -6,6 +6,8 @@ use restest_document::Api;
 use restest_generate::{Generator, Lane, Setup, Stream};
 use restest_loader::{Failure, Plugin, State};
 use restest_plan::Plan;
+use restest_plugin_api::Request;
+use restest_plugin_api::acting::{CheckTurn, Signature};
 use restest_plugin_api::protocol::{Asked, Changes, Findings, Suggestions};
 use restest_plugin_api::{Case, Content, Event, Interaction, Response, Value, json};
 use restest_text::shortened;
@@ -61,6 +63,13 @@ pub fn test(plugin: &Arc<Plugin>, api: &Arc<Api>) -> Exit {
     }
     if plugin.provides("oracle") {
         trial.oracle(&interactions);
+    }
+    plugin.manifest.checks.iter().flatten().filter(|_| plugin.provides("check")).for_each(|name| trial.check(name));
+    if plugin.provides("signer") {
+        trial.signer(&interactions);
+    }
+    if plugin.provides("login") {
+        trial.login();
     }
     trial.steadiness();
     console::line(&if trial.failures == 0 {
@@ -127,6 +136,54 @@ impl Trial<'_> {
             Ok(_) | Err(Failure::Refused(_)) => None,
         };
         self.report("an unknown method is answered", Vec::from_iter(problem));
+    }
+
+    /// With no API to answer, only its first turn can be tried.
+    fn check(&mut self, name: &str) {
+        let first_turn =
+            || self.call::<CheckTurn>("check", json!({"name": name, "steps": []})).map_err(Failure::reason);
+        let problems = match (first_turn(), first_turn()) {
+            (Err(why), _) | (_, Err(why)) => vec![why],
+            (Ok(one), Ok(other)) if json!(one) != json!(other) => {
+                vec!["it asks for other calls each time; its turns must follow from the steps alone".into()]
+            }
+            (Ok(CheckTurn { untried: Some(why), .. }), _) => {
+                self.show(&format!("it gives up: {why}"));
+                vec![]
+            }
+            (Ok(turn), _) if turn.calls.is_empty() => vec!["it sends nothing".into()],
+            (Ok(turn), _) => {
+                for call in turn.calls {
+                    let is_known = self.api.operations.iter().any(|one| one.is_called(&call.operation));
+                    let remark = if is_known { "" } else { " (not in this document; try --document)" };
+                    self.show(&format!("{} {}{remark}", call.operation, json!(call.values)));
+                }
+                vec![]
+            }
+        };
+        self.report(&format!("check `{name}`: its first turn is the same each time"), problems);
+    }
+
+    fn signer(&mut self, interactions: &[Arc<Interaction>]) {
+        let sign = |one: &Arc<Interaction>| {
+            let Request { method, url, headers, body, .. } = &one.request;
+            let asked = json!({"method": method, "url": format!("http://localhost{url}"), "headers": headers, "body": body, "time": 1.7e9});
+            match self.call::<Signature>("sign", asked) {
+                Ok(signature) => (signature.headers.is_empty() && signature.query.is_empty())
+                    .then(|| format!("it adds nothing to {}", one.case.operation)),
+                Err(failure) => Some(failure.reason()),
+            }
+        };
+        let problems = interactions.iter().take(MOST_SHOWN).filter_map(sign).collect();
+        self.report("sign: each request gets a header or a query parameter", problems);
+    }
+
+    fn login(&mut self) {
+        let logins = crate::plugin_roles::logins(self.plugin).into_iter().map(|(_, provider)| (provider.ask)());
+        let problems = logins.filter_map(|outcome| {
+            outcome.map_or_else(Some, |given| given.keys.is_empty().then(|| "it gave no credential".into()))
+        });
+        self.report("login: each user gets a credential, which isn't shown", problems.collect());
     }
 
     fn steadiness(&mut self) {

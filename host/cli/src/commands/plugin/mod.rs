@@ -5,7 +5,7 @@ mod scaffold;
 
 use std::path::Path;
 
-use restest_plugin_api::protocol;
+use restest_plugin_api::{acting, protocol};
 use restest_text::{Parsed, RepeatedKeys};
 use serde_json::json;
 
@@ -95,11 +95,20 @@ fn pack(component: &Path, config: &Path, output: &Path, process: &Process) -> Re
 fn schema() -> serde_json::Value {
     let mut generator = schemars::generate::SchemaSettings::draft2020_12().into_generator();
     macro_rules! methods {
-        ($($method:literal: $params:ident $(-> $result:ident)?),*) => {
-            json!({$($method: {"params": generator.subschema_for::<protocol::$params>() $(, "result": generator.subschema_for::<protocol::$result>())?}),*})
+        ($($method:literal: $params:ty $(=> $result:ty)?),*) => {
+            json!({$($method: {"params": generator.subschema_for::<$params>() $(, "result": generator.subschema_for::<$result>())?}),*})
         };
     }
-    let methods = methods!("initialize": Initialize -> Manifest, "suggest": Suggest -> Suggestions, "mutate": Mutate -> Changes, "judge": Judge -> Findings, "event": Notification);
+    let methods = methods!(
+        "initialize": protocol::Initialize => protocol::Manifest,
+        "suggest": protocol::Suggest => protocol::Suggestions,
+        "mutate": protocol::Mutate => protocol::Changes,
+        "judge": protocol::Judge => protocol::Findings,
+        "event": protocol::Notification,
+        "check": acting::CheckSoFar => acting::CheckTurn,
+        "sign": acting::Sign => acting::Signature,
+        "login": acting::LogIn => acting::Grant
+    );
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "restest plugin protocol 1",

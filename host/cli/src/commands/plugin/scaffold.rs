@@ -13,42 +13,26 @@ macro_rules! files {
 
 type Files = &'static [(&'static str, &'static str)];
 
+include!(concat!(env!("OUT_DIR"), "/sdk_files.rs"));
+
 const RUST: Files = files![
     "Cargo.toml" from "rust/plugin.toml",
     "src/lib.rs" from "rust/lib.rs",
     "src/main.rs" from "rust/main.rs.in",
     "README.md" from "rust/README.md",
     "sdk/Cargo.toml" from "rust/sdk.toml",
-    "sdk/src/lib.rs" from "rust/sdk/lib.rs",
-    "sdk/src/dispatch.rs" from "rust/sdk/dispatch.rs",
-    "sdk/src/forms.rs" from "rust/sdk/forms.rs",
-    "sdk/src/plugin.rs" from "rust/sdk/plugin.rs",
     "sdk/wit/plugin.wit" from "plugin.wit",
     "sdk/api/Cargo.toml" from "rust/api.toml",
-    "sdk/api/src/lib.rs" from "rust/api/lib.rs",
-    "sdk/api/src/case.rs" from "rust/api/case.rs",
-    "sdk/api/src/evidence.rs" from "rust/api/evidence.rs",
-    "sdk/api/src/finding.rs" from "rust/api/finding.rs",
-    "sdk/api/src/interaction.rs" from "rust/api/interaction.rs",
-    "sdk/api/src/operator.rs" from "rust/api/operator.rs",
-    "sdk/api/src/protocol.rs" from "rust/api/protocol.rs",
-    "sdk/api/src/source.rs" from "rust/api/source.rs",
 ];
 
 const PYTHON: Files = files![
     "plugin.py" from "python/plugin.py",
     "README.md" from "python/README.md",
-    "restest_plugin/__init__.py" from "python/sdk/__init__.py",
-    "restest_plugin/__main__.py" from "python/sdk/__main__.py",
-    "restest_plugin/messages.py" from "python/sdk/messages.py",
-    "restest_plugin/plugin.py" from "python/sdk/plugin.py",
-    "restest_plugin/plugin.wit" from "plugin.wit",
 ];
 
 const JAVASCRIPT: Files = files![
     "plugin.mjs" from "js/plugin.mjs",
     "README.md" from "js/README.md",
-    "plugin.wit" from "plugin.wit",
 ];
 
 pub fn write(language: Language, folder: &Path) -> Result<(), Refusal> {
@@ -64,9 +48,12 @@ pub fn write(language: Language, folder: &Path) -> Result<(), Refusal> {
         .collect();
     let name = if name.is_empty() { "my_plugin" } else { &name };
     let (files, first_try) = match language {
-        Language::Rust => (RUST, "cargo build && restest plugin test --plugin-cmd target/debug/program"),
-        Language::Python => (PYTHON, "restest plugin test --plugin-cmd 'python3 plugin.py'"),
-        Language::Js => (JAVASCRIPT, "restest plugin test --plugin-cmd 'node plugin.mjs'"),
+        Language::Rust => (
+            [RUST, RUST_SDK, RUST_API].concat(),
+            "cargo build && restest plugin test --plugin-cmd target/debug/program",
+        ),
+        Language::Python => ([PYTHON, PYTHON_SDK].concat(), "restest plugin test --plugin-cmd 'python3 plugin.py'"),
+        Language::Js => ([JAVASCRIPT, JAVASCRIPT_SDK].concat(), "restest plugin test --plugin-cmd 'node plugin.mjs'"),
     };
     for (file, text) in files {
         let path = folder.join(file);
