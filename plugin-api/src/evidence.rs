@@ -113,6 +113,14 @@ pub enum Expectation {
         pointer: String,
         value: Operand,
     },
+    /// In the list at `rows`, no row has a number at `pointer` that is beyond the limit.
+    #[serde(rename_all = "camelCase")]
+    Bounded {
+        rows: String,
+        pointer: String,
+        limit: serde_json::Number,
+        is_least: bool,
+    },
     /// The body's text doesn't hold this.
     Lacks {
         text: Operand,

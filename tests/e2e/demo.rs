@@ -99,10 +99,7 @@ fn every_operator_and_series_is_used_unless_switched_off() {
         .0
         .lines()
         .filter_map(|line| line.trim().strip_suffix(": true"));
-    // The demo's document has no dependencies between members, and no integer formats.
-    assert_eq!(
-        switches.filter(|name| !all.contains(*name)).collect::<Vec<_>>(),
-        ["breakADependency", "beyondItsWidth"]
-    );
+    // The demo's document has no integer formats, and this run has no workflow.
+    assert_eq!(switches.filter(|name| !all.contains(*name)).collect::<Vec<_>>(), ["beyondItsWidth", "workflow"]);
     assert_eq!(all.difference(&fewer).collect::<Vec<_>>(), ["putTwice", "sendNull"]);
 }

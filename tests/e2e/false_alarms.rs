@@ -316,7 +316,7 @@ fn replies_are_held_to_their_schema_with_the_stated_excuses() {
     };
     assert_eq!(run(json!({"id": 1.0, "when": "soon", "note": null}), "3", "").findings(), [""; 0]);
     assert_eq!(run(json!({"id": "1", "when": 5}), "many", "").findings(), ["reply-off-schema GET /x"; 3]);
-    let cut_short = run(json!({"id": "x".repeat(500)}), "3", "--set engine.maxRetainedResponseBytes=100");
+    let cut_short = run(json!({"id": "x".repeat(5000)}), "3", "--set engine.maxRetainedResponseBytes=100");
     assert_eq!((cut_short.findings().len(), &cut_short.report()["unchecked"][0]["count"]), (0, &json!(5)));
 }
 

@@ -175,7 +175,8 @@ fn packing_refuses_a_config_that_the_plugin_would() {
 
 #[test]
 fn the_published_schema_is_current_and_holds_for_real_messages() {
-    let scratch = Scratch::new();
+    let scratch =
+        Scratch::with(json!({"/x": {"get": taking(json!([required("query", "q", json!({"type": "string"}))]))}}));
     let printed = scratch.restest("plugin schema").expect(0).out;
     assert_eq!(
         printed,
@@ -183,11 +184,9 @@ fn the_published_schema_is_current_and_holds_for_real_messages() {
         "regenerate it with `restest plugin schema`"
     );
     let program = repository().join("tests/plugins/misbehave.py");
+    let spy = format!("--plugin-cmd 'python3 {} spy source,operator,oracle,check,signer,login'", program.display());
     scratch
-        .restest(&format!(
-            "demo --max-requests 400 --plugin-cmd 'python3 {} spy source,operator,oracle'",
-            program.display()
-        ))
+        .run(&Mock::start(|_| Reply::status(200)), 400, &format!("{spy} --set faults.invalid-accepted=false"))
         .expect(0);
     let (schema, spied): (Value, _) =
         (serde_json::from_str(&printed).unwrap(), std::fs::read_to_string(scratch.path("spied")).unwrap());

@@ -112,18 +112,11 @@ fn an_accepted_finding_is_known_with_its_reason_until_its_date() {
     for (entry, code) in table {
         let scratch = project(&server, &format!("accept: [{{{entry}, reason: on the backlog}}]"));
         let ran = scratch.restest("run --report junit,sarif,markdown,wfc,pytest").expect(code);
-        let files = [
-            "report.json",
-            "report.html",
-            "junit.xml",
-            "report.sarif",
-            "summary.md",
-            "wfc-report.json",
-            "test_restest.py",
-        ];
+        let files = ["report.json", "report.html", "junit.xml", "summary.md", "wfc-report.json", "test_restest.py"];
         for shown in files.map(|file| scratch.read(&format!("restest-out/{file}"))).into_iter().chain([ran.out]) {
             assert_eq!(shown.contains("on the backlog"), code == 0, "{entry}: {shown}");
         }
+        assert_eq!(scratch.json("restest-out/report.sarif")["runs"][0]["results"] == json!([]), code == 0, "{entry}");
     }
     let scratch = project(&server, &format!("accept: [{{id: '{cause}', reason: soon, until: 2020-01-01}}]"));
     scratch.write("old.json", report.to_string());

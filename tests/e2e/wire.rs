@@ -112,7 +112,10 @@ fn swagger_2_has_forms_collection_formats_and_consumes() {
         text(&upload["headers"][1][1]).starts_with("multipart/form-data; boundary=")
             && text(&upload["body"]["text"]).contains("name=\"file\"; filename=")
     );
-    assert_eq!(body["headers"], json!([["accept", "text/csv"], ["content-type", "application/vnd.pet+json"]]));
+    assert_eq!(
+        body["headers"],
+        json!([["accept", "text/csv, */*;q=0.1"], ["content-type", "application/vnd.pet+json"]])
+    );
 }
 
 #[test]

@@ -156,6 +156,18 @@ fn what_is_not_the_apis_fault_is_untried_and_the_safe_default_holds() {
 }
 
 #[test]
+fn the_spellings_of_the_drafts_are_read() {
+    let scratch = scratch();
+    let drafted =
+        WORKFLOWS.replace("$steps.order.outputs.", "$steps.order.").replace("$sourceDescriptions.api.", "api.");
+    let ran = scratch
+        .write("w.yaml", drafted + "sourceDescriptions: [{name: api}]")
+        .run(&shop("count"), 300, "--workflow w.yaml")
+        .expect(1);
+    assert_eq!(ran.findings(), ["workflow-failed GET /orders/{id}"]);
+}
+
+#[test]
 fn a_slip_costs_only_its_workflow_and_gets_its_line() {
     let scratch = scratch();
     let rows = [

@@ -18,7 +18,9 @@ def send(message):
 
 
 def answer(call):
-    send({"id": call["id"], "result": {"values": ["from-the-program"], "findings": [], "changes": []}})
+    result = {"values": ["from-the-program"], "findings": [], "changes": [], "headers": {"X-Program": "its-value"}}
+    calls = [{"operation": "GET /x"}] if call["params"].get("steps") == [] else []
+    send({"id": call["id"], "result": {**result, "calls": calls}})
 
 
 for line in sys.stdin:
@@ -29,7 +31,7 @@ for line in sys.stdin:
     if call["method"] == "initialize":
         protocol = 2 if vice == "future" else 1
         manifest = {"protocol": protocol, "name": "unruly", "provides": role.split(","), "listens": ["interaction"]}
-        send({"id": call["id"], "result": manifest})
+        send({"id": call["id"], "result": {**manifest, "checks": ["reads"]} if "check" in role else manifest})
     elif "id" not in call:
         pass
     elif vice == "exit" or (vice == "exit-once" and not os.path.exists("exited")):

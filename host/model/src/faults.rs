@@ -8,6 +8,8 @@ use sha2::{Digest, Sha256};
 /// The role of a check's step that has all its values from the check and from earlier steps. When the check runs
 /// again it is built anew, and a finding keeps it only if it is among the finding's `related`.
 pub const EXPERIMENT: &str = "experiment";
+/// The role of a check's first read of a list, once it has added its rows.
+pub const LIST: &str = "list";
 
 /// What a fault costs, the worst first. Reports go by this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -86,6 +86,13 @@ def has_type(value: Any, name: str) -> bool:
     return name in names.get(type(value), "").split()
 
 
+def numbers(rows: Any, *names: str) -> list[float]:
+    values = rows if isinstance(rows, list) else []
+    for name in names:
+        values = [value.get(name) for value in values if isinstance(value, dict)]
+    return [value for value in values if has_type(value, "number")]
+
+
 def fresh(alphabet: str, length: int) -> str:
     return "".join(secrets.choice(alphabet) for _ in range(length))
 

@@ -267,6 +267,12 @@ impl Trial<'_> {
             let pointer = format!("{}/0{pointer}", page.pointer);
             fixed.push(Expectation::Equals { pointer, value: Operand::Earlier { step, from } });
         }
+        if let Some((pointer, Value::Number(_))) = self.shown(stray)
+            && let Some(limit) = question.value.as_number().filter(|_| self.is_a_range()).cloned()
+        {
+            let (rows, is_least) = (page.pointer.clone(), self.filter.comparison == Comparison::AtLeast);
+            fixed.push(Expectation::Bounded { rows, pointer, limit, is_least });
+        }
         Some(self.finding(question, page, &what).expecting(fixed))
     }
 

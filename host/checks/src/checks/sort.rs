@@ -1,9 +1,10 @@
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 use restest_model::lists::{Direction, Order, Sorting, member_of};
-use restest_model::{FaultKind, Harm, Model};
+use restest_model::{FaultKind, Harm, Model, unwrapped};
 use restest_plugin_api::{Expectation, Finding, Interaction, Operand, Severity, Value};
 use restest_text::shortened;
 use restest_wire::text_of;
@@ -11,8 +12,8 @@ use restest_wire::text_of;
 use crate::call::{Pin, Pinned};
 use crate::check::{About, Check, Target, Timing};
 use crate::contrast::{plain_order, rising_values};
-use crate::lab::{Lab, Untried};
-use crate::lists::{List, Page, Walk, has_or_can_get_rows, list_targets};
+use crate::lab::{Lab, SECONDS_TO_SETTLE, Untried};
+use crate::lists::{End, List, Page, Walk, has_or_can_get_rows, list_targets};
 use crate::things::Thing;
 
 static SORT_BROKEN: FaultKind = FaultKind {
@@ -84,6 +85,7 @@ struct Sorted {
 
 struct Sorter<'a> {
     list: List<'a>,
+    has_waited: Cell<bool>,
 }
 
 impl Sorter<'_> {
@@ -203,7 +205,15 @@ impl Sorter<'_> {
     }
 
     async fn by_member(&self, sorting: &Sorting, member: &str) -> Result<Option<Finding>, Untried> {
-        let forward = self.sorted(&pins_of(&sorting.forward), member).await?;
+        let mut forward = self.sorted(&pins_of(&sorting.forward), member).await?;
+        let lacks_own = forward.walk.end == End::Reached && forward.own.len() < self.list.things.borrow().len();
+        // They may be on their way into an index.
+        if lacks_own && !self.has_waited.replace(true) {
+            self.list.let_go().await;
+            self.list.lab.wait(SECONDS_TO_SETTLE).await;
+            self.list.hold_still().await;
+            forward = self.sorted(&pins_of(&sorting.forward), member).await?;
+        }
         if forward.trend == Trend::Unknown
             || !(sorting.forward.is_documented || self.is_recognised(&sorting.forward, &forward).await?)
         {
@@ -269,7 +279,7 @@ impl Check for Sort {
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
         let model = lab.model();
-        let sorter = Sorter { list: List::new(lab, on.operation)? };
+        let sorter = Sorter { list: List::new(lab, on.operation)?, has_waited: Cell::new(false) };
         let mut sortings = model.sortings(&sorter.list.listing);
         // An enumeration may be sorted by rank, and not by its names.
         let members = sorter.list.listing.maker.map(|maker| model.own_members(maker)).unwrap_or_default();
@@ -279,7 +289,10 @@ impl Check for Sort {
         sortings.retain(|sorting| !sorting.member.as_ref().is_some_and(is_ranked));
         sorter.add_things(&sortings[..sortings.len().min(MOST_MEMBERS)]).await?;
         let plain = sorter.list.open().await?;
-        let is_in_rows = |member: &String| plain.rows().iter().any(|row| Sorter::value_in(row, member).is_some());
+        // The first rows may all lack an optional member that the check's own things have.
+        let things = sorter.list.things.borrow().clone();
+        let rows = || plain.rows().iter().chain(things.iter().filter_map(|thing| thing.creation.json().map(unwrapped)));
+        let is_in_rows = |member: &String| rows().any(|row| Sorter::value_in(row, member).is_some());
         sortings.retain(|sorting| plain.rows().is_empty() || sorting.member.as_ref().is_none_or(is_in_rows));
         sorter.list.hold_still().await;
         let mut outcome = Err(UNSHOWN);

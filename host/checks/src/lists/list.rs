@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use restest_model::lists::{Listing, member_of, row_id, rows_pointer};
-use restest_model::{EXPERIMENT, Model};
+use restest_model::{EXPERIMENT, LIST, Model};
 use restest_plugin_api::{Interaction, Value};
 use restest_text::key;
 use restest_wire::text_of;
@@ -131,10 +131,8 @@ impl<'a> List<'a> {
         let operation = self.listing.operation;
         let thing = self.things.borrow().first().cloned();
         let call = match thing {
-            Some(thing) => {
-                self.workshop.call(operation, "list", thing.parent_pins(self.lab.model(), operation)).await?
-            }
-            None => Call::new(operation, "list", Basis::New(Fill::Proven)),
+            Some(thing) => self.workshop.call(operation, LIST, thing.parent_pins(self.lab.model(), operation)).await?,
+            None => Call::new(operation, LIST, Basis::New(Fill::Proven)),
         };
         let step = self.lab.send_bare(call.pinned(self.at_rest())).await?;
         if !step.is_done() {

@@ -40,9 +40,9 @@ pub fn demo(mut given: Demo, process: &Process) -> Result<Exit, Refusal> {
         let headers = Vec::from_iter((position > 0).then(|| ("x-api-key".into(), key.into())));
         User { name: Some(name.into()), headers, ..User::default() }
     };
-    given.options.access.built_in_users = USERS.into_iter().enumerate().map(user).collect();
     let mut project = Project::default();
-    if given.options.access.auth_file.is_none() {
+    if given.options.access.auth_file.is_none() && given.options.access.auth_cmd.is_none() {
+        given.options.access.built_in_users = USERS.into_iter().enumerate().map(user).collect();
         project.access = AccessRules::of_text("the demo's rules", ACCESS)?;
     }
     let exit = super::run::run(Some(document), given.options, &project, process)?;

@@ -2,7 +2,9 @@
 
 use restest_sdk::*;
 
-struct MyPlugin;
+struct MyPlugin {
+    operations: Vec<String>,
+}
 
 impl ValueProvider for MyPlugin {
     fn suggest(&mut self, question: &Question<'_>, random: &mut dyn Random) -> Option<Suggestion> {

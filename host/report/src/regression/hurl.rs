@@ -38,13 +38,17 @@ fn key(text: &str) -> String {
 }
 
 fn json_path(path: &[Value]) -> String {
+    format!("jsonpath {}", string(&format!("${}", segments(path))))
+}
+
+fn segments(path: &[Value]) -> String {
     let step = |step: &Value| match step.as_str() {
         Some(name) if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '_') => {
             format!(".{name}")
         }
         _ => format!("[{step}]"),
     };
-    format!("jsonpath {}", string(&format!("${}", String::from_iter(path.iter().map(step)))))
+    path.iter().map(step).collect()
 }
 
 /// A regular expression for the statuses in some ranges.
@@ -151,7 +155,7 @@ impl Writer<'_> {
         }
         let cookies = Vec::from_iter(headers.extract_if(.., |(name, _)| *name == "cookie").map(|(_, value)| value));
         headers.extend((!cookies.is_empty()).then(|| ("cookie", cookies.join("; "))));
-        let pause = step.saved.case.series.as_ref().map(|mark| mark.pause_seconds).filter(|seconds| *seconds > 0);
+        let pause = step.pause_seconds;
         options.extend(pause.map(|seconds| format!("delay: {seconds}s")));
 
         let method = Some(&request.method).filter(|method| method.bytes().all(|byte| byte.is_ascii_uppercase()))?;
@@ -210,6 +214,11 @@ impl Writer<'_> {
                 format!("{} == {}\n", found(pointer), self.value(literal(value)?)?)
             }
             Expectation::Absent { pointer } => format!("{} not exists\n", found(pointer)),
+            Expectation::Bounded { rows, pointer, limit, is_least } => {
+                let (rows, member) = (segments(&path_to(rows, reply)), segments(&path_to(pointer, None)));
+                let beyond = format!("${rows}[?@{member} {} {limit}]", if *is_least { '<' } else { '>' });
+                format!("jsonpath {} not exists\n", string(&beyond))
+            }
             Expectation::Lacks { text: lacked } => format!("body not contains \"{}\"\n", text(lacked)?),
             Expectation::Holds { text: held, after: None } => format!("body contains \"{}\"\n", text(held)?),
             Expectation::Holds { text: held, after: Some(first) } => {

@@ -94,7 +94,7 @@ fn sending(scenario: &Scenario<'_>, step: &Step<'_>) -> String {
         arguments
             .push(format!("credentials=[{}]", Vec::from_iter(request.credentials.iter().map(credential)).join(", ")));
     }
-    let pause = step.saved.case.series.as_ref().map(|mark| mark.pause_seconds).filter(|seconds| *seconds > 0);
+    let pause = step.pause_seconds;
     let pause = pause.map(|seconds| format!("    time.sleep({seconds})\n")).unwrap_or_default();
     format!("{pause}    reply = send(\n        {},\n    )\n", arguments.join(",\n        "))
 }
@@ -118,6 +118,11 @@ fn assertion(script: &Script<'_>, expectation: &Expectation) -> Option<String> {
             format!("{} == {}", found(pointer), value(script, literal(operand)?))
         }
         Expectation::Absent { pointer } => format!("{} is ABSENT", found(pointer)),
+        Expectation::Bounded { rows, pointer, limit, is_least } => {
+            let names = String::from_iter(restest_text::steps(pointer).map(|name| format!(", {}", string(&name))));
+            let comparison = if *is_least { ">=" } else { "<=" };
+            format!("all(number {comparison} {limit} for number in numbers({}{names}))", found(rows))
+        }
         Expectation::Lacks { text: lacked } => format!("{} not in reply.text", text(lacked)?),
         Expectation::Holds { text: held, after: None } => format!("{} in reply.text", text(held)?),
         Expectation::Holds { text: held, after: Some(first) } => {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use restest_model::LIST;
 use restest_model::evaluate;
 use restest_plugin_api::{Case, Content, Interaction, Location, Quality, Request, Value};
 use restest_text::{child, steps};
@@ -15,6 +16,9 @@ use crate::model::Fault;
 /// A shorter name may be inside other text by chance.
 const DISTINCTIVE: usize = 12;
 
+/// A check waits only if its rows are late. A test can't look first, so it always does.
+const SECONDS_FOR_NEW_ROWS: u32 = 2;
+
 pub struct Step<'a> {
     pub saved: &'a Interaction,
     /// With holes. Its `url` starts at the path.
@@ -22,6 +26,8 @@ pub struct Step<'a> {
     pub origin: &'a str,
     pub url_spelling: Spelling,
     pub body_spelling: Spelling,
+    /// To wait before it is sent.
+    pub pause_seconds: Option<u32>,
     /// The saved step, with holes in its case.
     holed: Interaction,
 }
@@ -178,7 +184,11 @@ impl<'a> Script<'a> {
         if let Some(hole) = address.and_then(|binding| self.earlier(binding.step, &binding.from, None)) {
             (request.url, url_spelling) = (self.holes.text(&hole), Spelling::Path);
         }
-        Step { saved, request, origin, url_spelling, body_spelling, holed }
+        let pause_seconds = saved.case.series.as_ref().and_then(|mark| match mark.pause_seconds {
+            0 => (mark.role == LIST && !self.steps.is_empty()).then_some(SECONDS_FOR_NEW_ROWS),
+            seconds => Some(seconds),
+        });
+        Step { saved, request, origin, url_spelling, body_spelling, pause_seconds, holed }
     }
 
     /// The variables that a step's reply gives, or with `None` the fresh ones.

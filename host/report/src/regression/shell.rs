@@ -77,7 +77,7 @@ pub fn commands(fault: &Fault, curl_options: &[String]) -> String {
         |step| script.variables_from(step).flat_map(|(variable, source)| assignments(script, variable, source));
     let mut lines: Vec<String> = variables(None).collect();
     for (position, step) in script.steps.iter().enumerate() {
-        let pause = step.saved.case.series.as_ref().map(|mark| mark.pause_seconds).filter(|seconds| *seconds > 0);
+        let pause = step.pause_seconds;
         lines.extend(pause.map(|seconds| format!("sleep {seconds}")));
         let command = command(script, step, curl_options);
         lines.push(if position + 1 == script.steps.len() { command } else { format!("reply=$({command})") });

@@ -57,9 +57,12 @@ impl Expression {
 
     pub fn parse(text: &str) -> Option<Self> {
         let after = |start: &str| text.strip_prefix(start).map(String::from);
+        // Drafts of the standard left `outputs` out, and its own examples still do here and there.
         let outputs = |start: &str| {
-            text.strip_prefix(start)?.split_once(".outputs.").map(|(id, rest)| (id.to_owned(), rest.to_owned()))
+            let named = text.strip_prefix(start)?;
+            named.split_once(".outputs.").or(named.split_once('.')).map(|(id, rest)| (id.to_owned(), rest.to_owned()))
         };
+        let header = after("$response.header.").or(after("$response.headers."));
         let body =
             ["$response.body", "$request.body"].into_iter().find_map(|start| Some((start, text.strip_prefix(start)?)));
         let is_a_parameter =
@@ -69,7 +72,7 @@ impl Expression {
             ("$method", _) => Self::Method,
             ("$statusCode", _) => Self::StatusCode,
             (_, Some((start, tail))) => Self::OfTheStep(format!("{start}#{}", Self::pointer(tail))),
-            _ if text.starts_with("$response.header.") => Self::OfTheStep(text.to_lowercase()),
+            _ if header.is_some() => Self::OfTheStep(format!("$response.header.{}", header?.to_lowercase())),
             _ if is_a_parameter => Self::OfTheStep(text.into()),
             _ => after("$inputs.")
                 .or_else(|| Some(text.strip_prefix("$workflows.")?.split_once(".inputs.")?.1.into()))

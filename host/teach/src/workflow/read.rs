@@ -138,7 +138,10 @@ impl<'a> Reader<'a> {
                 nearest(id, operations.iter().filter_map(|one| one.id.as_deref()))
                     .map(|near| format!("; the nearest is `{near}`"))
             };
-            let position = operations.iter().position(|one| one.is_called(id));
+            let called = |id: &str| operations.iter().position(|one| one.is_called(id));
+            let mut sources = self.root["sourceDescriptions"].as_array().into_iter().flatten();
+            let in_source = |source: &Value| called(id.strip_prefix(source["name"].as_str()?)?.strip_prefix('.')?);
+            let position = called(id).or_else(|| sources.find_map(in_source));
             return position
                 .map(Target::Operation)
                 .ok_or_else(|| format!("the document has no operation `{id}`{}", near().unwrap_or_default()));
