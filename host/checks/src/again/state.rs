@@ -70,6 +70,11 @@ pub fn needs_of(model: &Model, inquiry: &Inquiry, crash: &Interaction, setup: Se
                     *need = Need::new(SUBJECT, Quality::Referred, None);
                 }
             }
+            // Many ways may lead to one state, so the last move names it, as it does on new things.
+            let is_a_move = |operation: &&str| needs.contains(&called(operation));
+            if let Some(last) = inquiry.background.iter().rev().map(|write| &*write.case.operation).find(is_a_move) {
+                needs.retain(|need| need.quality != Quality::Called || *need == called(last));
+            }
             needs.dedup();
             needs
         }
