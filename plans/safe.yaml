@@ -8,7 +8,7 @@ strategies:
     adapt: true
     sources: &sources
       - source: enum
-      - weighted: {dictionaries: 30, plugins: 20, observed: 25, learned: 15, example: 4, default: 2, random: 4}
+      - weighted: {dictionaries: 22, plugins: 14, traffic: 14, observed: 25, learned: 15, example: 4, default: 2, random: 4}
   - {name: mutation, kind: mutation, share: 40, adapt: true, sources: *sources}
   - {name: fuzzing, kind: fuzzing, share: 10, adapt: true, sources: *sources}
 operations:

@@ -36,6 +36,7 @@ messages! {
         pub untried: Option<String>,
     }
 
+    #[derive(PartialEq)]
     pub struct CheckCall {
         /// An `operationId`, or `METHOD /path`.
         pub operation: String,
@@ -44,6 +45,8 @@ messages! {
         /// A user's name, or `anonymous`. Without it, the run's own.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub user: Option<String>,
+        /// The check goes on whatever the reply is, so an exported test does too.
+        pub may_fail: bool,
     }
 
     /// The parameters of `sign`: a request as it will be sent, less its credentials.

@@ -86,6 +86,60 @@ fn a_check_finds_a_fault_that_is_confirmed_replayed_rechecked_and_exported() {
     }
 }
 
+/// Each shop and order is its maker's alone. A refund cancels an order.
+fn shops(pays_anyway: bool) -> Mock {
+    let mut things: Vec<(String, u64, &str)> = vec![];
+    Mock::start(move |seen| {
+        let user = seen.header("x-user").unwrap_or_default().to_owned();
+        let ids = Vec::from_iter(seen.path().split('/').filter_map(|part| part.parse::<u64>().ok()));
+        let named = ids.last().copied().or(seen.json()["sourceId"].as_u64());
+        let parent = ids.first().copied().filter(|_| ids.len() == 2);
+        let is_own =
+            |at: &usize| things.get(*at).is_some_and(|thing| thing.0 == user && parent.is_none_or(|id| id == thing.1));
+        let own = named.and_then(|id| usize::try_from(id.checked_sub(1)?).ok()).filter(is_own);
+        match (seen.path().rsplit('/').next().unwrap(), own) {
+            ("shops", _) | ("orders", Some(_)) => {
+                things.push((user, named.unwrap_or(0), "open"));
+                Reply::json(201, json!({"id": things.len()}))
+            }
+            (_, None) => Reply::status(404),
+            _ if seen.path() != "/refunds" && parent.is_none() => Reply::status(404),
+            ("pay", Some(at)) if things[at].2 == "cancelled" && !pays_anyway => Reply::status(409),
+            (action @ ("pay" | "refunds"), Some(at)) => {
+                things[at].2 = if action == "pay" { "paid" } else { "cancelled" };
+                Reply::status(204)
+            }
+            (_, Some(at)) => Reply::json(200, json!({"id": at + 1, "state": things[at].2})),
+        }
+    })
+}
+
+#[test]
+fn a_check_gets_its_users_own_parents_and_may_change_what_it_made_under_any_name() {
+    let (id, none) = (json!({"type": "integer"}), taking(json!([])));
+    let (shop, order) = (required("path", "shopId", id.clone()), required("path", "orderId", id.clone()));
+    let scratch = Scratch::with(json!({
+        "/shops": {"post": none},
+        "/shops/{shopId}/orders": {"parameters": [shop], "post": none},
+        "/shops/{shopId}/orders/{orderId}": {"parameters": [shop, order], "get": none},
+        "/shops/{shopId}/orders/{orderId}/pay": {"parameters": [shop, order], "post": none},
+        "/refunds": {"post": posting(json!({"type": "object", "required": ["sourceId"], "properties": {"sourceId": id}}))},
+    }));
+    let user =
+        |name: &str| json!({"name": name, "fixedHeaders": [{"name": "X-User", "value": format!("key-of-{name}")}]});
+    scratch.write("users.json", json!({"auth": [user("ann"), user("bob")]}).to_string());
+    let flags = format!("--auth-file users.json {}", acting("orders"));
+    assert_eq!(untried(&scratch.run(&shops(false), 500, &flags).expect(0)), "[]");
+    let ran = scratch.run(&shops(true), 500, &format!("{flags} --report pytest")).expect(1);
+    let id = text(&named(&ran.report()["findings"], "kind", KIND)["id"]).to_owned();
+    for (pays_anyway, code) in [(true, 1), (false, 0)] {
+        let empty = shops(pays_anyway);
+        scratch.restest(&format!("replay restest-out --finding {id} --url {} {flags}", empty.url)).expect(code);
+        let pytest = "RESTEST_KEY_BOB_X_USER=key-of-bob python3 -m pytest -q restest-out/test_restest.py -k transfer";
+        scratch.shell(&format!("RESTEST_URL={} no_proxy=127.0.0.1 {pytest}", empty.url)).expect(code);
+    }
+}
+
 #[test]
 fn a_check_is_silent_on_a_correct_api_while_the_run_goes_on_around_it() {
     let scratch = accounts();
@@ -109,7 +163,9 @@ fn a_check_that_misbehaves_is_contained_and_never_passes_for_fine() {
         ("endless", "", 4, "100 requests"),
         ("floods", "", 4, "16 at once"),
         ("crashes", "", 4, "disabled"),
-        ("raises", "", 4, "ZeroDivisionError"),
+        ("raises", "", 4, "ZeroDivisionError at acting.py:"),
+        ("returns", "", 4, "`api.expect`"),
+        ("draws", "", 4, "other calls each time"),
         ("misspells", "", 4, "the nearest is `body.balance`"),
         ("theirs", "", 0, "--disposable"),
         ("climbs", "", 0, "path"),

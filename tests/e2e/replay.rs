@@ -13,7 +13,12 @@ fn findings_show_again_by_curl_replay_and_recheck() {
     let flags = format!("--project restest.yaml --exclude archiveAuthor --seed 3 --store {ENOUGH}");
     let ran = scratch.restest(&format!("run {}/openapi.json {flags}", faulty.url())).expect(1);
     let findings = ran.report()["findings"].clone();
-    assert_eq!(list(&findings).len(), PLANTED.len(), "{:#?}", Vec::from_iter(list(&findings).iter().map(|one| &one["signature"])));
+    assert_eq!(
+        list(&findings).len(),
+        PLANTED.len(),
+        "{:#?}",
+        Vec::from_iter(list(&findings).iter().map(|one| &one["signature"]))
+    );
 
     let keys = String::from_iter(crate::demo::keys(&ran.report()).iter().map(|(name, key)| format!("{name}={key}; ")));
     // One request can't show a race.

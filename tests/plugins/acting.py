@@ -16,6 +16,19 @@ def transfer(api: Api) -> None:
     api.expect(left == 70, f"100 less 30 left {left}")
 
 
+def cancelled_stays_cancelled(api):
+    """As another user, with no parent named, and with a step that a correct API refuses."""
+    order = {"orderId": api.call("POST /shops/{shopId}/orders", user="bob").json["id"]}
+    api.call("POST /refunds", {"body.sourceId": order["orderId"]}, user="bob")
+    api.send("POST /shops/{shopId}/orders/{orderId}/pay", order, user="bob")
+    api.expect_at(api.call("GET /shops/{shopId}/orders/{orderId}", order, user="bob"), "/state", "cancelled")
+
+
+def draws(api):
+    plugin.seed += 1
+    api.expect_at(api.call("POST /accounts", {"body.balance": plugin.seed % 1000}), "/balance", plugin.seed % 1000)
+
+
 def endless(api):
     while True:
         api.send("POST /accounts")
@@ -35,7 +48,10 @@ CHECKS = {
     "transfer": transfer,
     "endless": endless,
     "loops": loops,
-    "floods": lambda api: api.together(*[Request("POST /accounts")] * 500),
+    "floods": lambda api: api.together([Request("POST /accounts")] * 500),
+    "returns": lambda api: api.call("POST /accounts").status == 0,
+    "draws": draws,
+    "orders": cancelled_stays_cancelled,
     "crashes": lambda api: os._exit(1),
     "raises": lambda api: 1 / 0,
     "misspells": lambda api: api.call("POST /accounts", {"body.balanse": 1}),

@@ -175,6 +175,9 @@ impl Caster {
             call.pins.iter().filter(|pin| !matches!(pin.value, Pinned::Drawn | Pinned::Absent | Pinned::Frame(_)))
         {
             match self.value_of(operation, pin)? {
+                Some((value, origin)) if call.counts_steps && origin.interaction.is_some() => {
+                    pinned.push((pin, value, Origin::new(restest_model::RULE, origin.interaction)));
+                }
                 Some((value, origin)) => pinned.push((pin, value, origin)),
                 None => unmarked.push(pin.place.clone()),
             }

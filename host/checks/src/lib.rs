@@ -23,4 +23,4 @@ pub use call::{Basis, Call, Caller, Fill, Pin, Pinned};
 pub use check::{About, Check, Target, Timing};
 pub use checks::{CHECKS, add_check, check_named, fault_kinds};
 pub use lab::{Lab, Reply, Scope, Untried};
-pub use relayed::{PLUGIN_FAILED, Relayed};
+pub use relayed::{PLUGIN_FAILED, Relayed, vet};

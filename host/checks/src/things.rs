@@ -226,7 +226,12 @@ impl<'a> Workshop<'a> {
         self.keep(maker, creation, parent)
     }
 
-    fn keep(&self, maker: usize, creation: Arc<Interaction>, parent: Option<Rc<Thing>>) -> Result<Rc<Thing>, Untried> {
+    pub fn keep(
+        &self,
+        maker: usize,
+        creation: Arc<Interaction>,
+        parent: Option<Rc<Thing>>,
+    ) -> Result<Rc<Thing>, Untried> {
         let model = self.lab.model();
         if matches!(creation.status(), Some(401 | 403)) {
             return Err(Untried::NOT_ALLOWED_TO_MAKE);

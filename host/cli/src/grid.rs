@@ -47,6 +47,6 @@ pub fn shut_out(report: &Report, unrecognised: &[String]) -> Option<String> {
     let users = report.access.as_ref()?.no_better_than_anonymous();
     let user = users.into_iter().find(|user| unrecognised.iter().any(|name| name == user))?;
     Some(format!(
-        "`{user}` got 401 wherever credentials are needed, so access between users wasn't tested\ncheck that user in --auth-file"
+        "`{user}` got 401 wherever credentials are needed, so access between users wasn't tested\ncheck that user in --auth-file or the login plugin"
     ))
 }

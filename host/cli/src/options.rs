@@ -11,11 +11,11 @@ use restest_report::FORMATS;
 use crate::spelling::{Budget, budget, date, finding_id, http_url, interval, seed, shard};
 
 const EXIT_CODES: &str = "Exit codes:
-  0  no error was found (there may be warnings)
-  1  at least one error was found
+  0  no new error (there may be warnings, and known errors)
+  1  at least one error that isn't known
   2  a wrong command line or an unusable file; nothing but a login was sent
   3  nothing was tested, or too little
-  4  restest failed, or an oracle plugin left replies unjudged
+  4  restest failed, a report couldn't be written, or a plugin failed to judge, check or sign
   5  the API refused the credentials, or stopped answering
   130, 143  SIGINT, SIGTERM; the report has what was found";
 
@@ -30,7 +30,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// Say what is going on, on standard error. Twice for every request
-    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Options")]
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Logging")]
     pub verbose: u8,
 }
 

@@ -21,8 +21,12 @@ fn call<T: DeserializeOwned + Send + 'static>(
 
 pub fn checks(plugin: &Arc<Plugin>, secrets: &Secrets) -> Vec<&'static dyn Check> {
     let (own, secrets) = (plugin.clone(), secrets.clone());
-    let ask =
-        Arc::new(move |so_far: &CheckSoFar| call(&own, "check", so_far).map_err(|why| secrets.hide(&why).into_owned()));
+    let ask = Arc::new(move |so_far: &CheckSoFar| {
+        // Read in two steps, so that one check's slip doesn't disable the whole plugin.
+        let turn = call(&own, "check", so_far)
+            .and_then(|answer| serde_json::from_value(answer).map_err(|why| format!("its answer has {why}")));
+        turn.map_err(|why| secrets.hide(&why).into_owned())
+    });
     let check =
         |name: &String| Relayed::leaked(&plugin.manifest.name, name, &restest_judge::PLUGIN, ask.clone()) as &dyn Check;
     plugin.manifest.checks.iter().flatten().map(check).collect()

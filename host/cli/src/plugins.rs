@@ -142,7 +142,9 @@ impl Plugins {
                 format!("the plugin `{}` wants only operations that this document doesn't have", plugin.manifest.name)
             })
         };
-        self.all.iter().filter_map(unknown).collect()
+        let idle = self.all.iter().filter(|plugin| plugin.manifest.provides.is_empty() && !plugin.listens());
+        let idle = idle.map(|plugin| format!("the plugin `{}` provides nothing", plugin.manifest.name));
+        self.all.iter().filter_map(unknown).chain(idle).collect()
     }
 
     pub fn extensions(&self) -> Extensions {

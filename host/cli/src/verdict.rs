@@ -107,7 +107,7 @@ pub fn explain(ending: Ending, base: &Base, credentials: &Credentials, engine: &
         }
         Ending::Unauthorised => (
             Exit::EndedByApi,
-            "the API answered 401 to every operation; check the credentials given with --auth or -H".into(),
+            "the API answered 401 to every operation; check the credentials given with --auth or -H, or by a login or a signer".into(),
         ),
         Ending::LockedOut(writes) => {
             let mut lines = vec!["the credentials worked at first, and now get only 401".to_owned()];

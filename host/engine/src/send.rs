@@ -197,7 +197,8 @@ impl Engine {
             (Sent::OtherUser, None) => self.sessions.get(1),
             _ => self.sessions.first(),
         };
-        let session = session.ok_or_else(|| unsent("it needs a user that --auth-file doesn't have"))?;
+        let session =
+            session.ok_or_else(|| unsent("it needs a user that --auth-file or the login plugin doesn't have"))?;
         let is_as_user = !matches!(wanted, Sent::None | Sent::Wrong);
         interaction.user = session.user.name.clone().filter(|_| is_as_user);
         let (mut grant, mut resends) = (session.current(site).await, 0);

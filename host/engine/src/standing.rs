@@ -1,5 +1,7 @@
 //! Whether a refusal means that the credentials have lapsed, or only that this user may not do this.
 
+use std::time::{Duration, Instant};
+
 use restest_document::{Api, Operation};
 use restest_plugin_api::Response;
 
@@ -7,6 +9,7 @@ pub(crate) const MOST_RESENDS: usize = 3;
 /// Logins in a row that a 403 brought and that cured nothing. Past the first number, only plain reads bring one.
 const MOST_FRUITLESS: [usize; 2] = [1, 4];
 const FIRST_LONG_STREAK: usize = 50;
+const SHORTEST_LIFE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Standing {
@@ -36,6 +39,7 @@ pub(crate) enum Advice {
 
 pub(crate) struct Standings {
     records: Vec<Record>,
+    since: Instant,
     has_worked: bool,
     fruitless: usize,
     /// How many requests in a row have been turned away, and how many make it worth another login.
@@ -65,7 +69,14 @@ impl Standings {
             forbids_anyway: false,
         };
         let records = api.operations.iter().map(record).collect();
-        Self { records, has_worked: false, fruitless: 0, streak: 0, long_streak: FIRST_LONG_STREAK }
+        Self {
+            records,
+            since: Instant::now(),
+            has_worked: false,
+            fruitless: 0,
+            streak: 0,
+            long_streak: FIRST_LONG_STREAK,
+        }
     }
 
     /// `resends` counts the times that this request has been sent again with newer credentials.
@@ -81,6 +92,8 @@ impl Standings {
         match reply.status {
             401 if resends == MOST_RESENDS => Advice::Accept,
             401 if self.has_worked && record.standing != Standing::Refused => Advice::LogIn,
+            // Another user's first token may have lapsed before its first request.
+            401 if !self.has_worked && self.fruitless == 0 && self.since.elapsed() > SHORTEST_LIFE => Advice::LogIn,
             401 => Advice::TryNewer,
             _ if turns_away(reply) => self.hear_turned_away(operation, resends),
             _ => {
@@ -111,5 +124,24 @@ impl Standings {
     /// A login is fruitless until a request that is sent again gets through.
     pub fn note_login(&mut self) {
         self.fruitless += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_that_has_never_worked_is_renewed_once_if_it_may_have_lapsed() {
+        let record =
+            Record { standing: Standing::Untried, is_plain_read: true, has_succeeded: false, forbids_anyway: false };
+        let since = Instant::now().checked_sub(2 * SHORTEST_LIFE).unwrap();
+        let mut standings =
+            Standings { records: vec![record; 2], since, has_worked: false, fruitless: 0, streak: 0, long_streak: 1 };
+        let mut refusal = Response::default();
+        refusal.status = 401;
+        assert!(standings.hear(0, &refusal, 0) == Advice::LogIn);
+        standings.note_login();
+        assert!(standings.hear(1, &refusal, 0) == Advice::TryNewer);
     }
 }

@@ -86,7 +86,7 @@ pub static PLUGIN: FaultKind = FaultKind {
     code: 900,
     severity: Error,
     holds: 0,
-    meaning: "An oracle plugin found a fault.",
+    meaning: "A plugin found a fault.",
     harm: Harm::Data,
     matters: "It breaks a rule of your own.",
     advice: "See the plugin's message.",

@@ -259,6 +259,9 @@ fn check(manifest: &Manifest) -> Result<(), String> {
     if checks.len().max(users.len()) > MOST_CHECKS_OR_USERS {
         return Err(format!("it may have {MOST_CHECKS_OR_USERS} checks, and as many users"));
     }
+    if let Some(name) = checks.iter().find(|name| checks.iter().filter(|other| other == name).count() > 1) {
+        return Err(format!("two of its checks are called `{name}`"));
+    }
     if checks.is_empty() && provides.iter().any(|role| role == "check") {
         return Err("it provides `check`, and names none in `checks`".into());
     }

@@ -126,3 +126,5 @@ pub fn is_hang(interaction: &Interaction) -> bool {
 
 /// The name of the check that runs the user's workflows, and of the source of the values that they state.
 pub const WORKFLOW: &str = "workflow";
+/// The source of a value that a workflow or a plugin's check takes from one of its own steps.
+pub const RULE: &str = "rule";

@@ -27,7 +27,9 @@ pub use conflict::{is_conflict, mentions_a_duplicate};
 pub use effects::Effect;
 pub use expression::{address_from, evaluate, location_path, same_origin_path};
 pub use family::Family;
-pub use faults::{EXPERIMENT, FaultKind, Harm, Inquiry, LIST, Pass, Ruling, Standing, WORKFLOW, finding_id, is_hang};
+pub use faults::{
+    EXPERIMENT, FaultKind, Harm, Inquiry, LIST, Pass, RULE, Ruling, Standing, WORKFLOW, finding_id, is_hang,
+};
 pub use identifiers::{
     envelope, identifier_weight, is_id_name, is_identifier, is_natural_key, is_reference_name, is_usable, unwrapped,
 };

@@ -99,10 +99,15 @@ impl Ownership {
 
     /// Why a case could change or delete something that the run didn't make, if it could.
     pub fn objection(&self, operation: usize, case: &Case) -> Option<Objection> {
-        self.note_write(operation, case);
-        if !self.guards(operation) {
-            return None;
+        let objection = if self.guards(operation) { self.objection_when_guarded(operation, case) } else { None };
+        // One that is held back disturbs nothing, and may be waiting for that very twin.
+        if objection.is_none() {
+            self.note_write(operation, case);
         }
+        objection
+    }
+
+    fn objection_when_guarded(&self, operation: usize, case: &Case) -> Option<Objection> {
         if self.model.effects[operation] == Effect::Reads {
             return self.objection_to_read(operation, case);
         }

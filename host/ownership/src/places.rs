@@ -1,6 +1,6 @@
 //! Whether the ids and names in a write's query, headers and body keep to what the run made.
 
-use restest_model::{Effect, Meaning, Role, is_id_name};
+use restest_model::{Effect, Meaning, RULE, Role, is_id_name};
 use restest_plugin_api::{Case, Location, Value};
 use restest_text::words;
 use restest_wire::place::{Spot, after, spots};
@@ -51,6 +51,17 @@ impl Ownership {
         self.is_fresh(value) || self.things.with_id(makers.iter().copied(), value).is_some()
     }
 
+    /// A name such as `sourceId` doesn't say what it refers to, but a user's rule that takes it from a creation does.
+    fn is_own_by_rule(&self, case: &Case, spot: &Spot<'_>) -> bool {
+        let made_in = case
+            .origins
+            .get(&spot.place)
+            .filter(|origin| &*origin.source == RULE)
+            .and_then(|origin| origin.interaction);
+        let identity = made_in.and_then(|made_in| self.things.all.get(&made_in)?.identity.as_ref());
+        identity.is_some_and(|identity| text_of(identity) == text_of(spot.value))
+    }
+
     /// Whether a creation is said, or has been seen, to answer with what is there.
     pub(crate) fn may_reuse(&self, operation: usize) -> bool {
         let record = &self.records[operation];
@@ -71,6 +82,7 @@ impl Ownership {
                     let off = Value::Bool(false);
                     (*spot.value != off).then(|| Objection::at(spot, "it may apply to everything", Need::Exactly(off)))
                 }
+                Meaning::Reference(_) if self.is_own_by_rule(case, spot) => None,
                 Meaning::OwnId(makers) => self.objection_to_id(operation, case, spot, makers),
                 Meaning::Reference(makers) => self.objection_to_reference(operation, &leaves, spot, makers),
                 Meaning::Key => self.objection_to_key(operation, case, spot),

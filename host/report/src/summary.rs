@@ -201,7 +201,7 @@ fn asides(out: &mut String, report: &Report) {
     let users_own =
         report.checks.iter().filter(|check| check.name == restest_model::WORKFLOW || check.name.contains('/'));
     let untried = users_own.flat_map(|check| check.untried.iter().map(move |one| (&check.name, &one.reason)));
-    for (name, reason) in untried.take(LISTED) {
+    for (name, reason) in untried {
         let _ = writeln!(out, "{YELLOW}Not tried{YELLOW:#}: {}, {}", plain(name), plain(reason));
     }
     let is_urgent =

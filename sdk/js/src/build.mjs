@@ -51,7 +51,9 @@ try {
   const [sourcePath, stdin] = [join(folder, "plugin.js"), { contents: entryFor(file), resolveDir: "." }];
   // esbuild has said what is wrong, and where.
   await build({ stdin, bundle: true, format: "esm", outfile: sourcePath }).catch(() => refuse("it can't be bundled"));
-  const { component } = await componentize({ sourcePath, witWorld: WORLD, disableFeatures: ["http", "fetch-event"] });
+  // The world goes as text, since ComponentizeJS can't read a WIT file outside the working folder.
+  const world = { witWorld: WORLD };
+  const { component } = await componentize({ sourcePath, ...world, disableFeatures: ["http", "fetch-event"] });
   await writeFile(values.output ?? file.replace(/(\.\w+)?$/, ".wasm"), component);
 } finally {
   await rm(folder, { recursive: true });

@@ -11,6 +11,8 @@ export class Api {
   #steps;
   /** @type {Json | undefined} The first thing that ended the function, even if the check caught it. */
   #turn;
+  /** @type {Interaction | undefined} */
+  #last;
 
   /** @param {Json[]} steps */
   constructor(steps) {
@@ -31,6 +33,7 @@ export class Api {
         api.#turn = undefined;
         throw new Error("a check can't be async; its calls return their replies at once");
       }
+      if (typeof returned === "boolean") throw new Error("a check gives its verdict with `api.expect`");
     } catch (error) {
       if (api.#turn === undefined) throw error;
     }
@@ -47,13 +50,30 @@ export class Api {
   }
 
   /**
-   * Sends them at once, and returns any replies.
-   * @param {...Request} requests
+   * @param {Request[]} requests
+   * @param {boolean} mayFail
    * @returns {Interaction[]}
    */
-  together(...requests) {
-    if (this.#steps.length < requests.length) this.#stop({ calls: requests });
-    return this.#steps.splice(0, requests.length).map((raw) => new Interaction(raw));
+  #take(requests, mayFail) {
+    for (const { operation, values = {}, user = "" } of requests) {
+      // JSON would drop it, and restest would fill the place with another thing.
+      const unset = Object.keys(values).find((place) => values[place] === undefined);
+      if (unset) throw new Error(`\`${unset}\` of ${operation} is undefined`);
+      if (typeof user !== "string") throw new Error("give the user as a name");
+    }
+    if (this.#steps.length < requests.length) this.#stop({ calls: requests.map((one) => ({ ...one, mayFail })) });
+    const replies = this.#steps.splice(0, requests.length).map((raw) => new Interaction(raw));
+    this.#last = replies.at(-1);
+    return replies;
+  }
+
+  /**
+   * Sends them at once, and returns any replies.
+   * @param {Request[]} requests
+   * @returns {Interaction[]}
+   */
+  together(requests) {
+    return this.#take(requests, true);
   }
 
   /**
@@ -64,7 +84,7 @@ export class Api {
    * @returns {Interaction}
    */
   send(operation, values, user) {
-    return this.together({ operation, values, user })[0];
+    return this.#take([{ operation, values, user }], true)[0];
   }
 
   /**
@@ -75,7 +95,7 @@ export class Api {
    * @returns {Interaction}
    */
   call(operation, values, user) {
-    const reply = this.send(operation, values, user);
+    const [reply] = this.#take([{ operation, values, user }], false);
     return reply.accepted ? reply : this.giveUp(`${operation} answered ${reply.status}`);
   }
 
@@ -99,27 +119,30 @@ export class Api {
   }
 
   /**
-   * The reply, which must be the last, has this value at a JSON Pointer.
+   * The reply has this value at a JSON Pointer.
    * @param {Interaction} reply
    * @param {string} pointer
    * @param {string | number | boolean} value
    * @returns {void}
    */
   expectAt(reply, pointer, value) {
+    if (!pointer.startsWith("/")) throw new Error(`a pointer starts with a slash, as in /${pointer}`);
+    if (value === undefined || (value && typeof value === "object")) throw new Error("expectAt takes a plain value");
     const names = pointer.split("/").slice(1).map((name) => name.replaceAll("~1", "/").replaceAll("~0", "~"));
     const found = names.reduce((holder, name) => holder?.[name], reply.json);
     const message = `\`${pointer}\` is ${JSON.stringify(found)}, not ${JSON.stringify(value)}`;
-    this.expect(found === value, message, [{ that: "equals", pointer, value: { value } }]);
+    this.expect(found === value, message, reply === this.#last ? [{ that: "equals", pointer, value: { value } }] : []);
   }
 
   /**
-   * The reply, which must be the last, is a 4xx.
+   * The reply is a 4xx.
    * @param {Interaction} reply
    * @param {string} message
    * @returns {void}
    */
   expectRefused(reply, message) {
     const status = reply.status ?? 0;
-    this.expect(status >= 400 && status < 500, message, [{ that: "status", within: [[400, 499]] }]);
+    const onceFixed = reply === this.#last ? [{ that: "status", within: [[400, 499]] }] : [];
+    this.expect(status >= 400 && status < 500, message, onceFixed);
   }
 }

@@ -94,6 +94,7 @@ export class Plugin {
    * @param {(api: Api) => void} check
    */
   check(name, check) {
+    if (typeof name !== "string" || this.#checks.has(name)) throw new Error("give each check a name of its own");
     this.#checks.set(name, check);
     this.#provide("check", "check", (params) => {
       const named = this.#checks.get(params.name);

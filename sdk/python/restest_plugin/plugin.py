@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
+from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, TypeVar
 
@@ -19,6 +20,16 @@ Listener = TypeVar("Listener", bound=Callable[[Interaction], None])
 Check = TypeVar("Check", bound=Callable[[Api], None])
 Signer = TypeVar("Signer", bound=Callable[[Unsigned], Signature])
 Login = TypeVar("Login", bound=Callable[[str | None], Grant])
+
+
+Result = TypeVar("Result")
+PACKAGE = Path(__file__).parent
+
+
+def returned(wanted: type[Result], result: object) -> Result:
+    if not isinstance(result, wanted):
+        raise TypeError(f"the function must return a {wanted.__name__}")
+    return result
 
 
 class Plugin:
@@ -61,6 +72,9 @@ class Plugin:
         return function
 
     def check(self, name: str) -> Callable[[Check], Check]:
+        if not isinstance(name, str) or name in self._checks:
+            raise ValueError('give each check a name of its own, as in @plugin.check("NAME")')
+
         def register(function: Check) -> Check:
             self._checks[name] = function
             return function
@@ -100,9 +114,9 @@ class Plugin:
             case "check" if params["name"] in self._checks:
                 return turn(self._checks[params["name"]], params["steps"])
             case "sign" if "signer" in functions:
-                return vars(functions["signer"](Unsigned(params)))
+                return vars(returned(Signature, functions["signer"](Unsigned(params))))
             case "login" if "login" in functions:
-                return functions["login"](params.get("user")).to_json()
+                return returned(Grant, functions["login"](params.get("user"))).to_json()
             case "event" if "listener" in functions and params["kind"] == "interaction":
                 return functions["listener"](Interaction(params["interaction"]))
             case "event" | "shutdown":
@@ -131,7 +145,9 @@ class Plugin:
         except Exception as error:
             if not isinstance(error, NotImplementedError):
                 traceback.print_exc()
-            return False, f"{type(error).__name__}: {error}"
+            own = [one for one in traceback.extract_tb(error.__traceback__) if Path(one.filename).parent != PACKAGE]
+            where = f" at {Path(own[0].filename).name}:{own[0].lineno}" if own else ""
+            return False, f"{type(error).__name__}{where}: {error}"
 
     def run(self) -> None:
         """Serves on standard input and output. While a component is being built, it does nothing."""

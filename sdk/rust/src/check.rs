@@ -15,6 +15,7 @@ pub fn request(operation: &str, values: Value) -> CheckCall {
     call.operation = operation.into();
     call.values =
         values.as_object().into_iter().flatten().map(|(place, value)| (place.clone(), value.clone())).collect();
+    call.may_fail = true;
     call
 }
 
@@ -46,7 +47,9 @@ impl Api {
 
     /// Gives the attempt up, with no finding, unless the reply is a 2xx. Returns its JSON, or null.
     pub fn call(&mut self, operation: &str, values: Value) -> Result<Value, Stop> {
-        let step = self.send(operation, values)?;
+        let mut needed = request(operation, values);
+        needed.may_fail = false;
+        let step = self.together(vec![needed])?.remove(0);
         if !step.accepted() {
             return Err(self.give_up(format!("{operation} answered {}", step.status().unwrap_or_default())));
         }
@@ -80,6 +83,7 @@ impl Api {
 
     /// `reply` is the JSON of the last one.
     pub fn expect_at(&self, reply: &Value, pointer: &str, wanted: impl Into<Value>) -> Result<(), Stop> {
+        let pointer = &if pointer.starts_with('/') { pointer.to_owned() } else { format!("/{pointer}") };
         let (found, value) = (reply.pointer(pointer).unwrap_or(&Value::Null), wanted.into());
         let holds = *found == value || found.as_f64().is_some_and(|number| Some(number) == value.as_f64());
         let message = format!("`{pointer}` is {found}, not {value}");

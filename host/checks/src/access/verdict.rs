@@ -25,7 +25,7 @@ pub static OTHER_USERS_OBJECT: FaultKind = FaultKind {
     code: 925,
     severity: Severity::Warning,
     holds: 1,
-    meaning: "The same, where nothing says that the thing is private. It is one finding for each kind of thing.",
+    meaning: "A user reads or changes another's thing, and nothing says that it is private. It is one finding for each kind of thing.",
     harm: Harm::Access,
     matters: "If the thing is private, one user has another's data.",
     advice: "Check the caller against the thing's owner. If it is shared, say so in the project's `access`.",

@@ -58,6 +58,9 @@ async fn of_a_check(lab: &dyn Lab, inquiry: &Inquiry) -> Result<bool, Untried> {
         Ok(true)
     } else if rerun.leans {
         Err(LEANS)
+    } else if inquiry.kind.contains('/') {
+        // A plugin's rule says itself which of its requests must work.
+        Ok(false)
     } else {
         see_it_work(lab, inquiry, &rerun.sent).await
     }

@@ -8,7 +8,7 @@ use crate::workflow::{Runner, WORKFLOW_FAILED};
 
 static ABOUT: About = About {
     name: restest_model::WORKFLOW,
-    steps: "Each `--workflow` as it is written; then its steps up to one, and that one with a value broken",
+    steps: "Each `--workflow` as it is written; then as far as one of its steps, which has a value broken",
     kinds: &[&WORKFLOW_FAILED],
     timing: Timing::Sweep,
 };

@@ -42,6 +42,8 @@ pub fn replay(given: Replay, project: &Project, process: &Process) -> Result<Exi
     let config =
         &Config::new(RunOptions { access: given.access, generation, ..Default::default() }, &record.settings, project)?;
     let mut wiring = Wiring::recorded(config, &record, process)?;
+    let lacks_signer =
+        report.as_ref().is_some_and(|report| report.was_signed()) && wiring.plugins.providing("signer").count() == 0;
     let findings = match (report, &store) {
         (Some(report), _) => report.findings,
         (None, Some(store)) => judge_store(&wiring, store, &record, &mut |_| {})?.findings,
@@ -64,7 +66,8 @@ pub fn replay(given: Replay, project: &Project, process: &Process) -> Result<Exi
     // Nothing can be tried after a request that ends the server.
     wanted.sort_by_key(|fault| fault.ends_the_server());
     let verdict = |fault: &Fault| {
-        if let Some(lack) = what_is_lacking(&wiring, fault) {
+        if let Some(lack) = what_is_lacking(&wiring, fault).or(lacks_signer.then(|| "it needs the run's signer".into()))
+        {
             return Verdict::Unknown(lack);
         }
         match replayer.finding(inquiry(fault), &fault.signature) {

@@ -26,7 +26,8 @@ struct Trial<'a> {
     shown: usize,
 }
 
-pub fn test(plugin: &Arc<Plugin>, api: &Arc<Api>) -> Exit {
+/// Unless `is_its_api`, the document is only a stand-in, which needn't have a check's operations.
+pub fn test(plugin: &Arc<Plugin>, api: &Arc<Api>, is_its_api: bool) -> Exit {
     let is_wanted = |position: &usize| {
         plugin
             .manifest
@@ -64,7 +65,13 @@ pub fn test(plugin: &Arc<Plugin>, api: &Arc<Api>) -> Exit {
     if plugin.provides("oracle") {
         trial.oracle(&interactions);
     }
-    plugin.manifest.checks.iter().flatten().filter(|_| plugin.provides("check")).for_each(|name| trial.check(name));
+    plugin
+        .manifest
+        .checks
+        .iter()
+        .flatten()
+        .filter(|_| plugin.provides("check"))
+        .for_each(|name| trial.check(name, is_its_api));
     if plugin.provides("signer") {
         trial.signer(&interactions);
     }
@@ -139,7 +146,7 @@ impl Trial<'_> {
     }
 
     /// With no API to answer, only its first turn can be tried.
-    fn check(&mut self, name: &str) {
+    fn check(&mut self, name: &str, is_its_api: bool) {
         let first_turn =
             || self.call::<CheckTurn>("check", json!({"name": name, "steps": []})).map_err(Failure::reason);
         let problems = match (first_turn(), first_turn()) {
@@ -153,15 +160,15 @@ impl Trial<'_> {
             }
             (Ok(turn), _) if turn.calls.is_empty() => vec!["it sends nothing".into()],
             (Ok(turn), _) => {
-                for call in turn.calls {
-                    let is_known = self.api.operations.iter().any(|one| one.is_called(&call.operation));
-                    let remark = if is_known { "" } else { " (not in this document; try --document)" };
-                    self.show(&format!("{} {}{remark}", call.operation, json!(call.values)));
+                turn.calls.iter().for_each(|call| self.show(&format!("{} {}", call.operation, json!(call.values))));
+                let slip = restest_checks::vet(self.api, turn.calls).err();
+                if slip.is_some() && !is_its_api {
+                    self.show("that doesn't fit the demo; give --document to have it checked");
                 }
-                vec![]
+                Vec::from_iter(slip.filter(|_| is_its_api))
             }
         };
-        self.report(&format!("check `{name}`: its first turn is the same each time"), problems);
+        self.report(&format!("check `{name}`: its first turn is sound, and the same each time"), problems);
     }
 
     fn signer(&mut self, interactions: &[Arc<Interaction>]) {

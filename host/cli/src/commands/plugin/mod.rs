@@ -27,8 +27,9 @@ pub fn execute(command: PluginCommand, process: &Process) -> Result<Exit, Refusa
                 Document::read(&named, &Config::new(Default::default(), &[], &Default::default())?, process)
                     .map(|document| document.api)
             };
+            let is_its_api = document.is_some();
             let api = document.map_or_else(demo_api, read)?;
-            return Ok(conformance::test(&load(plugin, &api, process)?.all[0], &api));
+            return Ok(conformance::test(&load(plugin, &api, process)?.all[0], &api, is_its_api));
         }
         PluginCommand::Pack { component, config, output } => pack(&component, &config, &output, process)?,
         PluginCommand::Schema => _ = console::print(&format!("{:#}\n", schema())),
