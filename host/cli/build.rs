@@ -11,6 +11,9 @@ const FOLDERS: [(&str, &str, &str); 4] = [
     ("JAVASCRIPT_SDK", "js/sdk", "restest-plugin"),
 ];
 
+/// Left for the compiler to expand, since checkouts that share a target directory also share this script's output.
+const PACKAGE: &str = r#"env!("CARGO_MANIFEST_DIR"), "/""#;
+
 fn list(folder: &Path, goes_in: &str, code: &mut String) -> std::io::Result<()> {
     let mut paths =
         std::fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<Vec<_>, _>>()?;
@@ -20,14 +23,16 @@ fn list(folder: &Path, goes_in: &str, code: &mut String) -> std::io::Result<()> 
         match path.is_dir() {
             _ if name.starts_with('.') || name == "__pycache__" || name == "node_modules" => {}
             true => list(&path, &format!("{goes_in}/{name}"), code)?,
-            false => _ = writeln!(code, "({:?}, include_str!({path:?})),", format!("{goes_in}/{name}")),
+            false => {
+                _ = writeln!(code, "({:?}, include_str!(concat!({PACKAGE}, {path:?}))),", format!("{goes_in}/{name}"))
+            }
         }
     }
     Ok(())
 }
 
 fn main() -> std::io::Result<()> {
-    let (templates, mut code) = (std::env::current_dir()?.join("templates"), String::new());
+    let (templates, mut code) = (Path::new("templates"), String::new());
     for (constant, folder, goes_in) in FOLDERS {
         println!("cargo::rerun-if-changed=templates/{folder}/");
         code += &format!("const {constant}: Files = &[\n");

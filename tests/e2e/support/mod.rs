@@ -11,7 +11,10 @@ pub use mock::{Mock, Reply, Seen};
 pub use serde_json::{Value, json};
 
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    // Read when the tests run: another checkout may have built them, in a shared target directory.
+    static PACKAGE: std::sync::LazyLock<String> =
+        std::sync::LazyLock::new(|| std::env::var("CARGO_MANIFEST_DIR").unwrap());
+    Path::new(&*PACKAGE).parent().unwrap()
 }
 
 /// A file that cargo built beside the tests.
