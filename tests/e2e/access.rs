@@ -95,6 +95,37 @@ fn a_crossing_is_an_error_a_warning_or_nothing_by_what_says_that_it_is_private()
 }
 
 #[test]
+fn a_thing_that_newer_rows_pushed_off_the_page_was_not_refused() {
+    let bobs_permission = |is_private: bool| {
+        let mut rows: Vec<Value> = vec![];
+        let server = Mock::start(move |seen| {
+            let Some(user) = seen.header("x-key") else { return Reply::status(401) };
+            if seen.method == "POST" {
+                rows.push(json!({"id": rows.len() + 1, "text": seen.json()["text"], "by": user[..3]}));
+                return Reply::json(201, rows[rows.len() - 1].clone());
+            } else if is_private {
+                return Reply::json(
+                    200,
+                    rows.iter().rev().filter(|row| row["by"] == user[..3]).take(50).cloned().collect(),
+                );
+            }
+            // Everyone's newest row, which a third party outdates after each read.
+            let page = Value::from_iter(rows.last().cloned());
+            rows.push(json!({"id": rows.len() + 1, "text": "news", "by": "eve"}));
+            Reply::json(200, page)
+        });
+        let scratch = project("");
+        let mut document = scratch.json("api.json");
+        document["paths"] = json!({"/notes": {"get": taking(json!([])), "post": document["paths"]["/notes"]["post"]}});
+        scratch.write("api.json", document.to_string());
+        let report = scratch.restest(&format!("run --url {} --seed 1 --max-requests 300", server.url)).report();
+        named(&report["access"]["operations"], "operation", "GET /notes")["users"][1]["others"].clone()
+    };
+    assert_eq!(bobs_permission(true), "refused");
+    assert_ne!(bobs_permission(false), "refused");
+}
+
+#[test]
 fn the_rules_that_a_run_writes_pass_the_same_api_and_fail_a_wider_one() {
     let scratch = project("");
     let report = run(&scratch, PRIVATE).expect(0).report();

@@ -16,6 +16,7 @@ use crate::things::Thing;
 
 /// A reply with fewer members than this could be anyone's.
 const TELLING_MEMBERS: usize = 3;
+const LEFT_THE_PAGE: Untried = Untried::because("newer rows kept pushing the thing off the page");
 
 /// With no marker to go by: whether a reply is the owner's very reply, and that is about the thing.
 fn is_the_owners(thing: &Thing, owners: &Interaction, theirs: &Interaction) -> bool {
@@ -36,6 +37,14 @@ fn is_the_owners(thing: &Thing, owners: &Interaction, theirs: &Interaction) -> b
 
 pub async fn try_reading(mut scene: Scene<'_>) -> Result<(), Untried> {
     scene.add_a_row().await;
+    match compare_reads(&scene).await {
+        // The second look finds it by a search or on another page.
+        Err(why) if why == LEFT_THE_PAGE => compare_reads(&scene).await,
+        outcome => outcome,
+    }
+}
+
+async fn compare_reads(scene: &Scene<'_>) -> Result<(), Untried> {
     let lab = scene.lab;
     let sought = if scene.things.len() > 1 && !matches!(scene.route, Route::Listing(_)) {
         &scene.things[1..]
@@ -77,7 +86,14 @@ pub async fn try_reading(mut scene: Scene<'_>) -> Result<(), Untried> {
         } else if !can_tell && is_served(&theirs) {
             return Err(Untried::NO_WAY_TO_TELL);
         }
-        found_nothing(&scene, &theirs);
+        // That they weren't shown it means something only if its owner still is.
+        if is_served(&theirs) && !shown.is_empty() {
+            let control = lab.send(as_the_owner_did("control").by(scene.owner.user.clone())).await?;
+            if reached(&control).is_none() {
+                return Err(LEFT_THE_PAGE);
+            }
+        }
+        found_nothing(scene, &theirs);
         return Ok(());
     };
     let undone = match marker {
@@ -107,6 +123,6 @@ pub async fn try_reading(mut scene: Scene<'_>) -> Result<(), Untried> {
         Route::Reference(_, place) => format!("read it, by naming it in `{place}`"),
         Route::Listing(_) => "got it in the reply".into(),
     };
-    judge(&scene, Trespass { what, undone, refused_elsewhere, is_public, is_inconsistent: false });
+    judge(scene, Trespass { what, undone, refused_elsewhere, is_public, is_inconsistent: false });
     Ok(())
 }
