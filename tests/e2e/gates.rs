@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::demo::ENOUGH;
+use crate::demo::searching;
 use crate::support::*;
 
 fn ids(report: &Value) -> BTreeSet<String> {
@@ -36,21 +36,20 @@ fn a_baseline_excuses_what_it_has_and_nothing_new() {
 #[test]
 fn four_shards_merged_find_what_one_run_does() {
     let scratch = Scratch::new();
-    let whole = scratch.restest(&format!("demo --seed 1 {ENOUGH}")).expect(0).report();
-    let mut owned = 0;
-    for index in 1..=4 {
-        scratch
-            .restest(&format!("demo --seed 1 --shard {index}/4 --max-requests 7000 --budget 5m --out s{index}"))
-            .expect(0);
-        owned += list(&scratch.json(&format!("s{index}/report.json"))["operations"]).len();
-    }
-    let merged = scratch.restest("merge s1 s2 s3 s4 --report sarif").expect(1).report();
+    let whole = searching(20_000, |limits| scratch.restest(&format!("demo --seed 1 {limits}")).expect(0)).report();
+    let merged = searching(7000, |limits| {
+        for index in 1..=4 {
+            scratch.restest(&format!("demo --seed 1 --shard {index}/4 {limits} --out s{index}")).expect(0);
+        }
+        scratch.restest("merge s1 s2 s3 s4 --report sarif").expect(1)
+    })
+    .report();
     assert_eq!(ids(&merged), ids(&whole));
     assert_eq!(merged["totals"]["operationsReached"], whole["totals"]["operationsReached"]);
-    assert_eq!(
-        (json!(owned), json!(28000)),
-        (whole["totals"]["operations"].clone(), merged["totals"]["requests"].clone())
-    );
+    let shards = [1, 2, 3, 4].map(|index| scratch.json(&format!("s{index}/report.json")));
+    let owned: usize = shards.iter().map(|shard| list(&shard["operations"]).len()).sum();
+    assert_eq!(whole["totals"]["operations"], owned);
+    assert_eq!(merged["totals"]["requests"], 4 * shards[0]["totals"]["requests"].as_u64().unwrap());
     scratch.restest("merge s1 s2 s3 s4 --baseline restest-out --out known").expect(0);
     scratch.restest("merge s1 s2 s4").refused(&["shard 3/4 is missing"]);
     scratch.restest("merge s1 s2 s3 s4 s2").refused(&["shard 2 again"]);

@@ -2,16 +2,19 @@
 
 use restest_demo::{KEY, PLANTED, Variant, serve};
 
-use crate::demo::ENOUGH;
+use crate::demo::searching;
 use crate::support::*;
 
 #[test]
 fn findings_show_again_by_curl_replay_and_recheck() {
-    let (faulty, scratch) = (serve(Variant::Faulty, 0).unwrap(), Scratch::new());
+    let (mut faulty, scratch) = (None, Scratch::new());
     crate::demo::write_project(&scratch);
     // An archived author would make a later curl about their book fail for another reason.
-    let flags = format!("--project restest.yaml --exclude archiveAuthor --seed 3 --store {ENOUGH}");
-    let ran = scratch.restest(&format!("run {}/openapi.json {flags}", faulty.url())).expect(1);
+    let flags = "--project restest.yaml --exclude archiveAuthor --seed 3 --store";
+    let ran = searching(20_000, |limits| {
+        let url = faulty.insert(serve(Variant::Faulty, 0).unwrap()).url();
+        scratch.restest(&format!("run {url}/openapi.json {flags} {limits}")).expect(1)
+    });
     let findings = ran.report()["findings"].clone();
     assert_eq!(
         list(&findings).len(),

@@ -40,7 +40,11 @@ impl Check for PutTwice {
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
         let subject = Subject::create(lab, on, Fill::Least).await?;
         let replace = subject.family.replace.ok_or(LACKING)?;
-        let write = lab.need(subject.update(replace, "update", Fill::Generous)).await?;
+        // Any one member may be the one that is added to.
+        let mut write = lab.send(subject.update(replace, "update", Fill::Full)).await?;
+        if !write.is_done() {
+            write = lab.need(subject.update(replace, "update", Fill::Generous)).await?;
+        }
         let first = subject.read().await?;
         let before = subject.read().await?;
         let again = lab.need(Call::new(replace, "update", Basis::Again(write))).await?;

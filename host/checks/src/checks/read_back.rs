@@ -58,7 +58,8 @@ impl Check for ReadBack {
     }
 
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
-        let subject = Subject::create(lab, on, Fill::Usual).await?;
+        let fill = lab.pick(&[Fill::Least, Fill::Usual, Fill::Generous]).unwrap_or(Fill::Usual);
+        let subject = Subject::create(lab, on, fill).await?;
         let creation = &subject.creation;
         let mut read = subject.look().await?;
         if read.status() == Some(404) && subject.is_sure {

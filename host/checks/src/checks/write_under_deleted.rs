@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use restest_model::{FaultKind, Harm, Model};
-use restest_plugin_api::{Expectation, Severity};
+use restest_plugin_api::{Expectation, Interaction, Severity};
 
 use crate::call::Fill;
 use crate::check::{About, Check, Target, Timing, creations};
@@ -19,10 +19,12 @@ static WRITE_UNDER_DELETED: FaultKind = FaultKind {
 };
 static ABOUT: About = About {
     name: "writeUnderDeleted",
-    steps: "Delete, see that it is gone, then add or change something under it",
+    steps: "Delete, see that it is gone, then add or change things under it",
     kinds: &[&WRITE_UNDER_DELETED],
     timing: Timing::Rounds(2),
 };
+
+const MOST_WRITES: usize = 4;
 
 pub struct WriteUnderDeleted;
 
@@ -42,24 +44,39 @@ impl Check for WriteUnderDeleted {
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
         let subject = Subject::create(lab, on, Fill::Least).await?;
         // PUT to the subject's own address is left out: it may rightly create it again.
-        let writes: Vec<usize> = subject.family.writes_beneath.iter().copied().chain(subject.family.patch).collect();
-        let operation = lab.pick(&writes).ok_or(LACKING)?;
+        let mut writes: Vec<usize> = subject.family.writes_beneath.iter().copied().chain(subject.family.patch).collect();
+        let first = lab.draw(writes.len());
+        writes.rotate_left(first);
         subject.read().await?;
         lab.need(subject.deletion("delete")?).await?;
         let gone = subject.look().await?;
         if !is_gone(&gone) {
             return Err(Untried::because("the thing can still be read after its deletion"));
         }
-        let write = lab.send(subject.call(operation, "write", Fill::Least)).await?;
-        decided(&write)?;
-        // RFC 5789 lets a PATCH create its target.
-        let creates_again = write.status() == Some(201)
-            && write.request.method == "PATCH"
-            && write.request.path() == gone.request.path();
-        let message = format!("answered {} for a thing that was deleted", write.status().unwrap_or_default());
-        let finding = (write.accepted() && !creates_again)
-            .then(|| WRITE_UNDER_DELETED.finding(message, "").expecting([Expectation::refused()]));
-        lab.rule(&WRITE_UNDER_DELETED, &write, finding);
-        Ok(())
+        let mut outcome = Err(LACKING);
+        for operation in writes.into_iter().take(MOST_WRITES) {
+            let write = match lab.send(subject.call(operation, "write", Fill::Least)).await {
+                Ok(write) => write,
+                Err(why) => return outcome.or(Err(why)),
+            };
+            outcome = outcome.or(judge(lab, &write, &gone));
+            // It may have brought the thing back.
+            if write.accepted() {
+                break;
+            }
+        }
+        outcome
     }
+}
+
+fn judge(lab: &dyn Lab, write: &Interaction, gone: &Interaction) -> Result<(), Untried> {
+    decided(write)?;
+    // RFC 5789 lets a PATCH create its target.
+    let creates_again =
+        write.status() == Some(201) && write.request.method == "PATCH" && write.request.path() == gone.request.path();
+    let message = format!("answered {} for a thing that was deleted", write.status().unwrap_or_default());
+    let finding = (write.accepted() && !creates_again)
+        .then(|| WRITE_UNDER_DELETED.finding(message, "").expecting([Expectation::refused()]));
+    lab.rule(&WRITE_UNDER_DELETED, write, finding);
+    Ok(())
 }
