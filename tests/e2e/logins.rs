@@ -64,8 +64,9 @@ fn an_expired_token_is_replaced_once_for_all_and_its_refusals_are_never_seen() {
         .filter(|i| i["user"] == "ann" && i["case"]["operation"] != "GET /never")
         .collect();
     assert!(as_user.len() > 300 && as_user.iter().all(|i| i["response"]["status"] == 200));
-    // One for each hundred, and one to learn that `/never` refuses even a new token.
-    assert!(mock.seen().iter().filter(|seen| seen.path() == "/login").count() <= as_user.len() / 100 + 2);
+    // One for each hundred, and a few to learn that `/never` refuses even a new token: its first requests overlap.
+    let logins = mock.seen().iter().filter(|seen| seen.path() == "/login").count();
+    assert!(logins <= as_user.len().div_ceil(100) + 4, "{logins} logins for {} requests", as_user.len());
 }
 
 #[test]
