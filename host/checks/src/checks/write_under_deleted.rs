@@ -44,7 +44,8 @@ impl Check for WriteUnderDeleted {
     async fn run(&self, on: Target, lab: &dyn Lab) -> Result<(), Untried> {
         let subject = Subject::create(lab, on, Fill::Least).await?;
         // PUT to the subject's own address is left out: it may rightly create it again.
-        let mut writes: Vec<usize> = subject.family.writes_beneath.iter().copied().chain(subject.family.patch).collect();
+        let mut writes: Vec<usize> =
+            subject.family.writes_beneath.iter().copied().chain(subject.family.patch).collect();
         let first = lab.draw(writes.len());
         writes.rotate_left(first);
         subject.read().await?;
