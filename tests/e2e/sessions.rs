@@ -17,6 +17,9 @@ fn notes() -> Scratch {
     scratch
 }
 
+/// For a run that must pass. These mocks check the session and no input, which a run may rightly report.
+const LOGGED_IN: &str = "--auth-file auth.json --set faults.invalid-accepted=false";
+
 fn cookie<'a>(seen: &'a Seen, name: &str) -> Option<&'a str> {
     seen.header("cookie")?.split("; ").find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }
@@ -44,7 +47,7 @@ fn a_csrf_token_is_repeated_where_each_framework_wants_it_and_stays_secret() {
             _ if seen.method == "POST" && seen.header(wanted_in) != Some(wanted) => Reply::status(403),
             _ => Reply::json(200, json!({"echo": seen.header(wanted_in)})),
         });
-        let ran = notes().run(&mock, 30, "--auth-file auth.json --store --report har").expect(0);
+        let ran = notes().run(&mock, 30, &format!("{LOGGED_IN} --store --report har")).expect(0);
         assert_eq!((reached(&ran), logins(&mock)), (json!(3), 1), "{given}");
         assert!(!ran.everything().contains("CANARY"), "{given}");
     }
@@ -75,7 +78,7 @@ fn a_login_form_gets_its_own_token_and_its_redirects_are_followed() {
             }
         })
     };
-    assert_eq!(reached(&notes().run(&form("CANARY-pw"), 30, "--auth-file auth.json").expect(0)), 3);
+    assert_eq!(reached(&notes().run(&form("CANARY-pw"), 30, LOGGED_IN).expect(0)), 3);
     let wrong = notes().run(&form("another"), 30, "--auth-file auth.json");
     assert!(wrong.code > 1 && wrong.err.contains("check the name and the password"), "{}", wrong.err);
 
