@@ -89,6 +89,40 @@ fn a_request_that_ends_the_server_each_time_is_singled_out_and_the_rest_is_teste
     assert!(text(&finding["curl"]).contains("/things3"));
 }
 
+/// From its `nth` request to `/2`, it answers nothing; or, if it `goes_on`, only fails to answer that one.
+fn freezing(nth: usize, goes_on: bool) -> Mock {
+    let mut asked = 0;
+    Mock::start(move |seen| {
+        asked += usize::from(seen.path() == "/2");
+        let hangs = if goes_on { asked == nth && seen.path() == "/2" } else { asked >= nth };
+        Reply::status(200).after(if hangs { 60_000 } else { 1 })
+    })
+}
+
+#[test]
+fn a_server_that_freezes_never_passes_and_its_twin_that_hangs_once_is_not_called_frozen() {
+    let run = |mock: Mock, flags: &str, code: i32| {
+        let ran = reads(4).restest(&format!("run api.json --url {} --seed 1 {flags}", mock.url)).expect(code);
+        (ran.report(), ran.findings(), ran.err)
+    };
+    std::thread::scope(|scope| {
+        for flags in ["", "--set engine.maxConcurrency=1", "--set engine.readTimeout=1s"] {
+            scope.spawn(move || {
+                let (report, findings, said) = run(freezing(3, false), &format!("--budget 4s {flags}"), 5);
+                assert!(said.contains("no reply to any request for"), "{flags}: {said}");
+                assert!(findings.len() == 1 && findings[0].starts_with("server-stopped"), "{flags}: {findings:?}");
+                assert!(report["findings"][0]["suspects"].to_string().contains("GET /2"), "{flags}");
+            });
+        }
+        scope.spawn(|| {
+            let (_, findings, _) = run(freezing(3, true), "--budget 14s --set engine.maxConcurrency=1", 1);
+            assert_eq!(findings, ["no-reply GET /2"]);
+        });
+        let (_, findings, _) = run(freezing(3, true), "--budget 3s --set engine.maxConcurrency=1", 0);
+        assert_eq!(findings, [""; 0], "five seconds may be slowness");
+    });
+}
+
 #[test]
 fn one_operation_with_endless_headers_does_not_end_the_run() {
     let (report, findings, _) = against("headers", "--budget 3s", 1);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use restest_model::Silence;
 use restest_plugin_api::{FailureKind, Interaction};
 
 const GONE_SECONDS: f64 = 10.0;
@@ -35,14 +36,16 @@ pub struct Health {
     last_failure: f64,
     unreachable: bool,
     reason: String,
-
-    has_answered: foldhash::HashSet<Arc<str>>,
+    pub silence: Silence,
+    /// The longest that each operation has taken to answer.
+    slowest: foldhash::HashMap<Arc<str>, f64>,
     /// The operations that have failed since the last reply.
     failing: foldhash::HashSet<Arc<str>>,
 }
 
 impl Health {
-    pub fn hear(&mut self, interaction: &Interaction) {
+    pub fn hear(&mut self, interaction: &Arc<Interaction>) {
+        self.silence.hear(interaction);
         match interaction.failure_kind {
             None => {
                 self.replies += 1;
@@ -50,9 +53,8 @@ impl Health {
                 self.failures = 0;
                 self.unreachable = false;
                 self.failing.clear();
-                if !self.has_answered.contains(&interaction.case.operation) {
-                    self.has_answered.insert(interaction.case.operation.clone());
-                }
+                let slowest = self.slowest.entry(interaction.case.operation.clone()).or_default();
+                *slowest = slowest.max(interaction.done_at - interaction.sent_at);
             }
             Some(FailureKind::Abandoned) if self.replies == 0 && self.failures == 0 => {
                 self.reason = "every request was still waiting at the end".into()
@@ -77,6 +79,13 @@ impl Health {
         (self.unreachable && self.failures >= 4) || self.failures >= 64
     }
 
+    /// The operations that have answered, each with the longest that it took; the quickest first.
+    pub fn quickest(&self) -> Vec<(Arc<str>, f64)> {
+        let mut all: Vec<_> = self.slowest.iter().map(|(operation, seconds)| (operation.clone(), *seconds)).collect();
+        all.sort_by(|a, b| a.1.total_cmp(&b.1));
+        all
+    }
+
     pub fn refuses_everyone(&self) -> bool {
         self.replies > 0 && self.unauthorised == self.replies
     }
@@ -88,9 +97,12 @@ impl Health {
             let is_hopeless = failing_for > if self.is_down() { NEVER_THERE_SECONDS } else { GONE_SECONDS };
             return (at_the_end || is_hopeless).then(|| Ending::Silent(self.reason.clone()));
         }
+        if at_the_end && self.silence.is_frozen() {
+            return Some(Ending::Gone(format!("no reply to any request for {:.0} s", self.silence.seconds())));
+        }
         // One operation that fails quickly can fill a long stretch while the others are well.
-        let failing_that_had_answered = self.failing.intersection(&self.has_answered).count();
-        let is_widespread = self.unreachable || failing_that_had_answered >= self.has_answered.len().min(2);
+        let failing_that_had_answered = self.failing.iter().filter(|one| self.slowest.contains_key(*one)).count();
+        let is_widespread = self.unreachable || failing_that_had_answered >= self.slowest.len().min(2);
         let has_lasted = failing_for >= GONE_SECONDS && self.failures > 2;
         let is_gone = is_widespread && (has_lasted || (at_the_end && (self.unreachable || self.failures >= 16)));
         is_gone.then(|| Ending::Gone(self.reason.clone()))
@@ -111,10 +123,10 @@ mod tests {
             let mut health = Health::default();
             let mut interaction = Interaction::default();
             interaction.case.operation = "GET /fine".into();
-            health.hear(&interaction);
+            health.hear(&interaction.clone().into());
             interaction.case.operation = failing.into();
             interaction.failure_kind = Some(FailureKind::Lost);
-            (0..40).for_each(|_| health.hear(&interaction));
+            (0..40).for_each(|_| health.hear(&interaction.clone().into()));
             assert_eq!(health.ending(1.0, true).is_some(), is_gone, "{failing}");
         }
     }

@@ -23,9 +23,9 @@ macro_rules! kinds {
 
 kinds! {
     SERVER_STOPPED "server-stopped" 929 Error Outage holds 0
-        "A request ended the server."
+        "A request ended the server, or froze it."
         "Anyone who can send it can take the API down."
-        "Look in its log for an uncaught exception, or for memory running out.";
+        "Look for an uncaught exception, memory running out, or endless work that holds a lock or the event loop.";
     SERVER_ERROR "server-error" 100 Error Crash holds 0
         "The API answered 500."
         "Clients can't tell their mistake from an outage, and a write may be left half done."

@@ -1,10 +1,10 @@
-//! Notices when the server ends, and which requests may have ended it.
+//! Notices when the server ends or freezes, and which requests may have done it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use restest_model::{Inquiry, Standing, finding_id};
+use restest_model::{Inquiry, Silence, Standing, finding_id};
 use restest_plugin_api::{Expectation, FailureKind, Intent, Interaction};
 
 use crate::fault::{Fault, trigger};
@@ -25,6 +25,7 @@ pub struct Outages {
     has_answered: HashSet<Arc<str>>,
     /// Those that no later request has been answered after.
     lost: Vec<Arc<Interaction>>,
+    silence: Silence,
     /// When the server was found to be gone.
     down_at: Option<f64>,
     /// The present outage is that of a trial, and so has been filed.
@@ -49,6 +50,7 @@ pub struct News {
 impl Outages {
     pub fn hear(&mut self, interaction: &Arc<Interaction>, history: &History) -> News {
         let mut news = News::default();
+        self.silence.hear(interaction);
         match interaction.failure_kind {
             None => self.hear_reply(interaction, history, &mut news),
             Some(FailureKind::Lost) if self.lost.len() < MOST_IN_FLIGHT => self.lost.push(interaction.clone()),
@@ -96,10 +98,9 @@ impl Outages {
         self.answered.push_front(reply.clone());
     }
 
-    /// The likeliest first.
-    fn suspects(&self, down_at: f64) -> Vec<Arc<Interaction>> {
-        let first_loss = self.lost.iter().map(|lost| lost.done_at).fold(down_at, f64::min);
-        let mut in_flight: Vec<_> = self.lost.iter().filter(|lost| lost.sent_at <= first_loss).collect();
+    /// Of the `unanswered`, those sent by `first_loss`; and those answered just before. The likeliest first.
+    fn suspects(&self, unanswered: &[Arc<Interaction>], first_loss: f64) -> Vec<Arc<Interaction>> {
+        let mut in_flight: Vec<_> = unanswered.iter().filter(|lost| lost.sent_at <= first_loss).collect();
         // A server with one thread dies on the first that it hasn't answered.
         in_flight.sort_by(|a, b| a.sent_at.total_cmp(&b.sent_at));
         let answered = self.answered.iter().filter(|reply| reply.done_at > first_loss - SECONDS_TO_END);
@@ -145,6 +146,23 @@ impl Outages {
         })
     }
 
+    fn blaming(suspects: &[Arc<Interaction>], what: &str, history: &History) -> Option<Fault> {
+        let message = match suspects.len() {
+            1 => format!("the server {what} on this request"),
+            count => format!("the server {what} on one of {count} requests; this is the likeliest"),
+        };
+        Self::fault(suspects.iter().map(|suspect| history.steps(suspect, &[])).collect(), message)
+    }
+
+    /// The server still takes connections, but has answered nothing for a long time.
+    fn freeze(&self, history: &History) -> Option<Fault> {
+        let since = self.silence.since().filter(|_| self.silence.is_frozen() && self.down_at.is_none())?;
+        // Its last replies may have been on their way before the request that froze it was sent.
+        let mut suspects = self.suspects(self.silence.hung(), since + SECONDS_TO_END);
+        suspects.sort_by_key(|suspect| suspect.response.is_some());
+        Self::blaming(&suspects, "froze", history)
+    }
+
     fn convict(&mut self, trial: &Arc<Interaction>, history: &History) {
         let mark = trial.trial.clone().unwrap_or_default();
         let (mut steps, is_whole) = history.find(&mark.after, &trial.case.operation);
@@ -167,17 +185,14 @@ impl Outages {
 
     /// Ends the present outage.
     fn file(&mut self, history: &History, is_back: bool) -> Option<Inquiry> {
-        let suspects = self.suspects(self.down_at?);
+        let first_loss = self.lost.iter().map(|lost| lost.done_at).fold(self.down_at?, f64::min);
+        let suspects = self.suspects(&self.lost, first_loss);
         self.down_at = None;
         self.lost.clear();
         if std::mem::take(&mut self.is_filed) {
             return None;
         }
-        let message = match suspects.len() {
-            1 => "the server ended on this request".into(),
-            count => format!("the server ended on one of {count} requests; this is the likeliest"),
-        };
-        let mut fault = Self::fault(suspects.iter().map(|suspect| history.steps(suspect, &[])).collect(), message)?;
+        let mut fault = Self::blaming(&suspects, "ended", history)?;
         if let Some(known) = self.found.iter().position(|(known, ..)| known.id == fault.id) {
             if self.found[known].0.confirmed == Some(true) {
                 self.found[known].0.count += 1;
@@ -192,7 +207,13 @@ impl Outages {
 
     /// The findings, the suspicions that there was no time to try, and the requests lost in the last outage.
     pub fn finish(mut self, history: &History) -> (Vec<Fault>, Vec<Fault>, Vec<u64>) {
-        let excused = self.down_at.map(|_| self.lost.iter().map(|lost| lost.id).collect()).unwrap_or_default();
+        let mut excused: Vec<u64> =
+            self.down_at.map(|_| self.lost.iter().map(|lost| lost.id).collect()).unwrap_or_default();
+        if let Some(fault) = self.freeze(history) {
+            excused.extend(self.silence.hung().iter().map(|hung| hung.id));
+            self.found.retain(|(other, ..)| other.id != fault.id);
+            self.found.push((fault, 0, false));
+        }
         self.file(history, false);
         let (mut findings, mut unconfirmed) = (vec![], vec![]);
         for (fault, cleared, came_back) in self.found {

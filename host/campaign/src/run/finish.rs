@@ -32,11 +32,12 @@ impl Loop<'_> {
         let began = self.now();
         self.begin_phase("finishing");
         self.wait_for_replies(|run| began + run.grace().for_replies);
+        let knocked_for = if ending.is_none() { self.knock_if_silent() } else { 0.0 };
         let cleans_up = self.generator.ownership().borrow().deletable().is_some();
-        if cleans_up && matches!(ending, None | Some(Ending::Interrupted)) {
+        if cleans_up && !self.health.silence.is_frozen() && matches!(ending, None | Some(Ending::Interrupted)) {
             self.clean_up();
         }
-        let from = self.now().min(began.max(self.budget));
+        let from = self.now().min(began.max(self.budget) + knocked_for);
         while (self.backlog.count() > 0 || !self.work.is_empty())
             && self.now() < from + self.grace().for_oracles
             && !judge_has_died()

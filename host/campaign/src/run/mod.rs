@@ -3,6 +3,7 @@
 mod cleanup;
 mod ending_time;
 mod finish;
+mod knock;
 mod state;
 mod tasks;
 mod testing;

@@ -13,6 +13,10 @@ const LONG_ENOUGH_SECONDS: f64 = 10.0;
 #[derive(Default)]
 pub struct NoReply {
     last_reply: Option<f64>,
+    /// When the latest request ended, with or without a reply.
+    last_done: f64,
+    /// Two requests have been in flight at once.
+    has_overlapped: bool,
     /// The longest that each slow operation has taken to answer.
     slowest: foldhash::HashMap<std::sync::Arc<str>, f64>,
 }
@@ -20,9 +24,12 @@ pub struct NoReply {
 impl Oracle for NoReply {
     fn judge(&mut self, interaction: &Interaction) -> Result<Vec<Finding>, Unjudged> {
         let Interaction { sent_at, done_at, .. } = *interaction;
-        // With one request at a time nothing else is answered meanwhile, so a reply just before counts too.
+        let previous_done = std::mem::replace(&mut self.last_done, done_at);
+        self.has_overlapped |= sent_at < previous_done;
         let was_up = self.last_reply.is_some_and(|heard| heard > sent_at - RECENT_SECONDS);
-        let stayed_up = self.last_reply.is_some_and(|heard| heard > sent_at.midpoint(done_at));
+        // With one request at a time nothing else is answered meanwhile, so a reply to the one before counts too.
+        let follows_a_reply = !self.has_overlapped && self.last_reply == Some(previous_done);
+        let stayed_up = follows_a_reply || self.last_reply.is_some_and(|heard| heard > sent_at.midpoint(done_at));
         let why = interaction.failure.as_deref().unwrap_or_default();
         let waited = done_at - sent_at;
         let is_overdue =
