@@ -61,7 +61,8 @@ fn a_bad_value_is_an_error_only_if_it_has_an_effect() {
             let limit =
                 seen.target.split_once("limit=").map(|(_, limit)| limit.parse().ok().filter(|n| (1..=9).contains(n)));
             let count = limit.map_or(5, |limit| limit.unwrap_or(on_a_bad_value));
-            Reply::json(200, (0..count).map(|id| json!({"id": id})).collect())
+            let rows: Value = (0..count).map(|id| json!({"id": id})).collect();
+            Reply::json(200, json!({"self": format!("http://shop.example{}", seen.target), "rows": rows}))
         })
     };
     let ignored = scratch.run(&paging(5), 600, "").expect(0).findings();

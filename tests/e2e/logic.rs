@@ -192,6 +192,14 @@ fn a_sort_is_judged_on_what_every_collation_agrees_on() {
         }
         rows
     }
+    /// `reverses` is what `-name` does, if it is known at all.
+    fn signed(rows: &[Value], asked: &Query, reverses: Option<bool>) -> Reply {
+        match (asked.text("sort"), reverses) {
+            (Some("-name"), Some(true)) => ok(Vec::from_iter(sorted(rows, asked).into_iter().rev())),
+            (Some("-name"), Some(false)) | (Some("name"), _) => ok(sorted(rows, asked)),
+            _ => ok(rows),
+        }
+    }
     let listed = json!([query("limit", whole(1)), query("sort", json!({"enum": ["name_asc", "name_desc"]}))]);
     let free = json!([query("sort", json!({"type": "string"}))]);
     let direction = json!([query("order", json!({"enum": ["asc", "desc"]}))]);
@@ -205,7 +213,15 @@ fn a_sort_is_judged_on_what_every_collation_agrees_on() {
             "the wrong way round",
         ),
         ("after the page is cut", listed, |rows, q| ok(sorted(&cut(rows, 0, size(q)), q)), "a small page"),
-        ("any text, and it knows the name", free.clone(), |rows, q| ok(sorted(rows, q)), ""),
+        ("a minus that the document doesn't mention", free.clone(), |rows, q| signed(rows, q, Some(true)), ""),
+        (
+            "it takes the minus, and drops it",
+            free.clone(),
+            |rows, q| signed(rows, q, Some(false)),
+            "`sort=-name` gives",
+        ),
+        ("it overlooks any mark", free.clone(), |rows, q| ok(sorted(rows, q)), ""),
+        ("it knows the name, and no minus", free.clone(), |rows, q| signed(rows, q, None), ""),
         ("any text, and it knows no member that was tried", free, |rows, _| ok(rows), "unclear"),
         ("a direction is ignored", direction, |rows, _| ok(rows), "the same order"),
     ];
@@ -249,8 +265,21 @@ fn a_patch_may_change_what_follows_from_it() {
         *row = json!({"id": row["id"], "name": row["name"]});
         merge(row, body);
     };
-    assert!(!findings(follows_the_name).contains(&"patch-wipes PATCH /things/{id}".into()));
-    assert_eq!(findings(replaces), ["patch-wipes PATCH /things/{id}"]);
+    // The name is the only text, and so what the check's first PATCH sends.
+    let wipes_the_name: fn(&mut Value, &Value) = |row, body| {
+        row["name"] = "".into();
+        merge(row, body);
+    };
+    let name_follows_the_price: fn(&mut Value, &Value) = |row, body| {
+        if body.get("price").is_some() {
+            row["name"] = "priced".into();
+        }
+        merge(row, body);
+    };
+    let wipes = "patch-wipes PATCH /things/{id}".to_owned();
+    assert!(!findings(follows_the_name).contains(&wipes) && !findings(name_follows_the_price).contains(&wipes));
+    assert_eq!(findings(replaces), [&*wipes]);
+    assert!(findings(wipes_the_name).contains(&wipes));
 }
 
 /// A note with a revision. `honours` says whether `If-Match` is compared, and `lag` how long a write takes to count.

@@ -1,7 +1,7 @@
 //! Whether an API that accepted a bad value plainly ignored it: it answers as it does with no value there.
 
 use restest_model::Inquiry;
-use restest_plugin_api::{Case, Credentials, Intent, Interaction, Location};
+use restest_plugin_api::{Case, Content, Credentials, Intent, Interaction, Location, Response, Value};
 use restest_wire::place::Root;
 
 use super::prober::as_a_probe;
@@ -47,14 +47,35 @@ async fn send(lab: &dyn Lab, case: &Case, unbound: Unbound) -> Result<std::sync:
     lab.need(Call { is_shrunk: true, ..call }).await
 }
 
+fn drop_queries(value: &mut Value) {
+    match value {
+        Value::String(text) if text.starts_with("http") || text.starts_with(['/', '?']) => {
+            text.truncate(text.find('?').unwrap_or(text.len()));
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_queries),
+        Value::Object(members) => members.values_mut().for_each(drop_queries),
+        _ => {}
+    }
+}
+
+/// The reply less the queries of its links. A link to the next page repeats whatever was asked, ignored or not.
+async fn read(lab: &dyn Lab, case: &Case) -> Result<Interaction, Untried> {
+    let mut read = Interaction::clone(&*send(lab, case, Unbound::Keep).await?);
+    if let Some((mut body, status)) = read.json().cloned().zip(read.status()) {
+        drop_queries(&mut body);
+        read.response = Some(Response::new(status, vec![], Content::new(body.to_string())));
+    }
+    Ok(read)
+}
+
 async fn reads_the_same(lab: &dyn Lab, with: &Case, without: &Case) -> Result<bool, Untried> {
-    let mut before = send(lab, without, Unbound::Keep).await?;
+    let mut before = read(lab, without).await?;
     for _ in 0..TRIES {
-        let bad = send(lab, with, Unbound::Keep).await?;
+        let bad = read(lab, with).await?;
         if bad.json().is_none() || bad.json() == before.json() {
             return Ok(bad.json().is_some());
         }
-        let after = send(lab, without, Unbound::Keep).await?;
+        let after = read(lab, without).await?;
         let baseline = Baseline::of(&before, &after);
         if bad.json() == after.json() {
             return Ok(true);

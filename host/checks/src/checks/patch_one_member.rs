@@ -31,7 +31,7 @@ static PATCH_WIPES: FaultKind = FaultKind {
 };
 static ABOUT: About = About {
     name: "patchOneMember",
-    steps: "Create with every member; PATCH one; read. If others were reset, the same with another member",
+    steps: "Create with every member; PATCH one, then another, with a read after each. If any was reset, the same on a copy",
     kinds: &[&PATCH_WIPES],
     timing: Timing::Sweep,
 };
@@ -52,6 +52,8 @@ struct Reset {
 }
 
 struct Outcome {
+    /// What the PATCH was meant to send.
+    place: String,
     before: Arc<Interaction>,
     patch: Arc<Interaction>,
     after: Arc<Interaction>,
@@ -81,6 +83,7 @@ async fn patch(editable: &Editable<'_>, lab: &dyn Lab, change: Pin) -> Result<Ou
     let before = editable.read().await?;
     let baseline = Baseline::of(&first, &before);
     let is_an_edit = change.value == Pinned::Marker && change.place == editable.place;
+    let place = change.place.clone();
     let patch = lab.send_bare(editable.updating(change).await?).await?;
     if !patch.is_done() {
         return Err(Untried::step_failed(&patch));
@@ -103,23 +106,31 @@ async fn patch(editable: &Editable<'_>, lab: &dyn Lab, change: Pin) -> Result<Ou
             resets.push(Reset { name: name.clone(), pointer, before: old.clone(), after: now.clone() });
         }
     }
-    if has_something_to_lose { Ok(Outcome { before, patch, after, resets }) } else { Err(NOTHING_TO_LOSE) }
+    if has_something_to_lose { Ok(Outcome { place, before, patch, after, resets }) } else { Err(NOTHING_TO_LOSE) }
 }
 
-/// A change to another member than the first's, or else that member as it is.
+/// A member sent with the value that it has.
+fn as_it_is(editable: &Editable<'_>, place: &str) -> Option<Pin> {
+    let read = editable.latest();
+    let (pointer, value) = member_of(read.json()?, &key(name_of(place)))?;
+    let is_plain = value.is_string() || value.is_number() || value.is_boolean();
+    is_plain.then(|| Pin::new(place, Pinned::From(read.id, format!("$response.body#{pointer}"))))
+}
+
+/// Each member but the one that takes the text, as it is.
+fn other_members(model: &Model, editable: &Editable<'_>) -> Vec<Pin> {
+    let places = model.own_members(editable.update).into_iter().map(|member| member.place);
+    let others = places.filter(|place| *place != editable.place && !is_managed(name_of(place)));
+    others.filter_map(|place| as_it_is(editable, &place)).collect()
+}
+
+/// A PATCH that differs from the `first`. After one of the text, that may be the text as it is.
 fn another_change(model: &Model, editable: &Editable<'_>, first: &Outcome) -> Option<Pin> {
     let is_reset = |place: &str| first.resets.iter().any(|reset| reset.name == name_of(place));
-    let read = editable.latest();
-    let as_it_is = |place: &str| {
-        let (pointer, value) = member_of(read.json()?, &key(name_of(place)))?;
-        let is_plain = value.is_string() || value.is_number() || value.is_boolean();
-        is_plain.then(|| Pin::new(place, Pinned::From(read.id, format!("$response.body#{pointer}"))))
-    };
-    let others = model.own_members(editable.update).into_iter().map(|member| member.place);
-    let mut others = others.filter(|place| *place != editable.place && !is_managed(name_of(place)));
     // Sending the only member that was reset would leave nothing to see.
-    let other = others.find_map(|place| as_it_is(&place).filter(|_| !is_reset(&place) || first.resets.len() > 1));
-    other.or_else(|| as_it_is(&editable.place))
+    let is_telling = |pin: &Pin| pin.place != first.place && (!is_reset(&pin.place) || first.resets.len() > 1);
+    let other = other_members(model, editable).into_iter().find(is_telling);
+    other.or_else(|| as_it_is(editable, &editable.place).filter(|_| first.place == editable.place))
 }
 
 async fn full_thing(workshop: &Workshop<'_>, model: &Model, maker: usize) -> Result<Rc<Thing>, Untried> {
@@ -149,7 +160,14 @@ impl Check for PatchOneMember {
         let workshop = Workshop::new(lab, Caller::Usual, "create");
         let thing = full_thing(&workshop, model, family_of(model, on.operation).ok_or(LACKING)?.creation).await?;
         let editable = Editable::new(lab, &workshop, thing.clone(), on.operation).await?;
-        let first = patch(&editable, lab, Pin::new(&editable.place, Pinned::Marker)).await?;
+        let mut first = patch(&editable, lab, Pin::new(&editable.place, Pinned::Marker)).await?;
+        // The text itself can be lost only to a PATCH of something else.
+        if first.resets.is_empty()
+            && let Some(other) = other_members(model, &editable).into_iter().next()
+            && let Ok(outcome) = patch(&editable, lab, other).await
+        {
+            first = outcome;
+        }
         if first.resets.is_empty() {
             lab.rule(&PATCH_WIPES, &first.patch, []);
             return Ok(());

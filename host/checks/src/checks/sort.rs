@@ -137,10 +137,10 @@ impl Sorter<'_> {
         page.rows().iter().map(|row| self.list.key_of(row)).collect()
     }
 
-    /// Whether a guessed value is treated otherwise than nonsense is.
-    async fn is_recognised(&self, order: &Order, sorted: &Sorted) -> Result<bool, Untried> {
+    /// Whether a guessed value is treated otherwise than `nonsense` is.
+    async fn is_recognised(&self, order: &Order, sorted: &Sorted, nonsense: &str) -> Result<bool, Untried> {
         let mut pins = [pins_of(order), self.list.size_pin(self.list.largest())].concat();
-        pins[0].value = Pinned::Literal("nosuchmember".into());
+        pins[0].value = Pinned::Literal(nonsense.into());
         let control = self.list.ask(pins.clone(), true).await?;
         let is_steady = self.keys(&control) == self.keys(&self.list.ask(pins, true).await?);
         let differs = self.keys(&control) != self.keys(&sorted.walk.pages[0]);
@@ -215,7 +215,8 @@ impl Sorter<'_> {
             forward = self.sorted(&pins_of(&sorting.forward), member).await?;
         }
         if forward.trend == Trend::Unknown
-            || !(sorting.forward.is_documented || self.is_recognised(&sorting.forward, &forward).await?)
+            || !(sorting.forward.is_documented
+                || self.is_recognised(&sorting.forward, &forward, "nosuchmember").await?)
         {
             return Err(UNSHOWN);
         }
@@ -234,6 +235,14 @@ impl Sorter<'_> {
             } else if let Some(finding) = self.flaw(order, &backward, opposite) {
                 return Ok(Some(finding));
             }
+        } else if let Some(guess) = sorting.backward.first()
+            && let Ok(backward) = self.sorted(&pins_of(guess), member).await
+            && backward.trend == forward.trend
+            && self.is_recognised(guess, &backward, &text_of(&guess.values[0].1).replace('-', "~")).await?
+        {
+            // Frameworks take `-name` without a word in the document. This one knows the minus from other marks.
+            let message = format!("{} gives the same order as {}", words_for(guess), words_for(&sorting.forward));
+            return Ok(Some(self.finding(message, &backward, Some(opposite))));
         }
         self.sorts_only_the_page(&sorting.forward, member).await
     }
