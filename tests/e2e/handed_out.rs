@@ -90,6 +90,25 @@ fn a_member_that_only_the_refusal_names_is_sent() {
 }
 
 #[test]
+fn the_members_of_an_enumeration_that_a_refusal_names_are_preferred() {
+    let mut states: Vec<String> = (0..200).map(|number| format!("halted{number}")).collect();
+    states.extend(["in_progress".into(), "queued".into()]);
+    let job = json!({"type": "object", "required": ["phase"], "properties": {"phase": {"enum": states}}});
+    let accepted_share = |refusal: &'static str| {
+        let mock = Mock::start(move |seen| match seen.json()["phase"].as_str() {
+            Some("in_progress" | "queued") => Reply::status(201),
+            _ => Reply::json(422, json!({"detail": refusal})),
+        });
+        let scratch = Scratch::with(json!({"/jobs": {"post": posting(job.clone())}}));
+        let report = scratch.run(&mock, 300, "--set engine.maxConcurrency=1").report();
+        let nominal = named(&report["strategies"], "name", "nominal");
+        nominal["accepted"].as_f64().unwrap() / nominal["requests"].as_f64().unwrap()
+    };
+    assert!(accepted_share("A job must start as Queued or in progress.") > 0.4);
+    assert!(accepted_share("A job can't start like that.") < 0.2);
+}
+
+#[test]
 fn a_json_patch_names_the_things_own_members_and_a_relative_location_finds_it() {
     let step =
         json!({"type": "object", "properties": {"op": {"type": "string"}, "path": {"type": "string"}, "value": {}}});

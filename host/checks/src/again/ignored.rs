@@ -47,22 +47,26 @@ async fn send(lab: &dyn Lab, case: &Case, unbound: Unbound) -> Result<std::sync:
     lab.need(Call { is_shrunk: true, ..call }).await
 }
 
-fn drop_queries(value: &mut Value) {
+/// Those of the page, and not of its rows.
+fn drop_queries_of_links(value: &mut Value) {
     match value {
         Value::String(text) if text.starts_with("http") || text.starts_with(['/', '?']) => {
             text.truncate(text.find('?').unwrap_or(text.len()));
         }
-        Value::Array(items) => items.iter_mut().for_each(drop_queries),
-        Value::Object(members) => members.values_mut().for_each(drop_queries),
+        Value::Object(members) => members.values_mut().for_each(drop_queries_of_links),
         _ => {}
     }
 }
 
-/// The reply less the queries of its links. A link to the next page repeats whatever was asked, ignored or not.
+fn has_rows(value: &Value) -> bool {
+    value.is_array() || value.as_object().is_some_and(|members| members.values().any(has_rows))
+}
+
+/// A list's link to its next page repeats whatever was asked, ignored or not, so its query is left out.
 async fn read(lab: &dyn Lab, case: &Case) -> Result<Interaction, Untried> {
     let mut read = Interaction::clone(&*send(lab, case, Unbound::Keep).await?);
-    if let Some((mut body, status)) = read.json().cloned().zip(read.status()) {
-        drop_queries(&mut body);
+    if let Some((mut body, status)) = read.json().filter(|body| has_rows(body)).cloned().zip(read.status()) {
+        drop_queries_of_links(&mut body);
         read.response = Some(Response::new(status, vec![], Content::new(body.to_string())));
     }
     Ok(read)

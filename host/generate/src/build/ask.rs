@@ -9,6 +9,9 @@ use crate::shape::{Field, Shape};
 use crate::sources::{Choice, Provider, Trust};
 use restest_plan::Source;
 
+/// How often an enumeration gives a member that a refusal named. It may have been misread, so not always.
+const PREFERENCE: f64 = 0.7;
+
 /// What is being asked about.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
@@ -129,7 +132,15 @@ impl<'a> Draft<'a> {
         (question.place, question.pointer, question.required) = (&self.place, &self.pointer, required);
         question.description = self.description.filter(|_| !self.place.contains('.')).or(shape.description.as_deref());
         question.chosen = &self.parameters;
-        let suggestion = provider.ask(&question, self.random)?;
+        let preferred = if provider.source == Source::Enum && self.order.recipe.learns {
+            let memory = self.builder.memory.borrow();
+            let members = memory.lessons.preferred(self.order.operation, &self.place);
+            members.filter(|_| self.random.chance(PREFERENCE)).and_then(|members| self.random.pick(members)).cloned()
+        } else {
+            None
+        };
+        let preferred = preferred.filter(|member| shape.choices.as_ref().is_some_and(|all| all.contains(member)));
+        let suggestion = preferred.map(Suggestion::new).or_else(|| provider.ask(&question, self.random))?;
         let usable = match provider.trust {
             _ if suggestion.piecewise => shape.is_container() && shape.choices.is_none(),
             // Once the API has refused a request, what it or a description says outranks the document's `format`,

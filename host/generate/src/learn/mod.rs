@@ -1,14 +1,15 @@
 //! Reads refusals for what to do differently: the place at fault, and what it should be.
 
+mod choices;
 mod complaints;
 mod hints;
 mod places;
 
 use foldhash::HashMap;
 use restest_document::schema::Decimal;
-use restest_document::{Api, MediaKind};
+use restest_document::{Api, MediaKind, Operation};
 use restest_plugin_api::{Case, Intent, Interaction, Location, Question, Value};
-use restest_wire::place::{Place, after};
+use restest_wire::place::{Place, Spot, after};
 
 pub use hints::Hint;
 
@@ -26,6 +27,8 @@ struct Lesson {
     /// What descriptions say, then what refusals did.
     hints: HashMap<String, Vec<Hint>>,
     taught: HashMap<String, Vec<Hint>>,
+    /// For a place with an enumeration: the members that the latest refusal named in place of the one sent.
+    preferred: HashMap<String, Vec<Value>>,
     missed: Vec<String>,
     /// Places that the API requires and the document lacks.
     undeclared: Vec<String>,
@@ -38,6 +41,19 @@ struct Lesson {
     label: Option<String>,
     refusals: u64,
     news: u64,
+}
+
+impl Lesson {
+    fn note_choices(&mut self, api: &Api, operation: &Operation, sent: &[Spot<'_>], complaint: &str) {
+        let complaint = restest_text::words(complaint);
+        for spot in sent {
+            if self.preferred.len() < MOST_PLACES
+                && let Some(named) = choices::named_instead(api, operation, spot, &complaint)
+            {
+                self.news += u64::from(self.preferred.insert(spot.place.clone(), named).is_none());
+            }
+        }
+    }
 }
 
 pub struct Lessons(Vec<Lesson>);
@@ -79,6 +95,10 @@ impl Lessons {
         let taught =
             lesson.taught.get(question.place).or_else(|| lesson.taught.get(question.place.strip_suffix("[]")?));
         lesson.hints.get(question.place).into_iter().chain(taught).flatten().cloned().collect()
+    }
+
+    pub fn preferred(&self, operation: usize, place: &str) -> Option<&[Value]> {
+        self.0[operation].preferred.get(place).map(Vec::as_slice)
     }
 
     pub fn was_asked_for_a_file(&self, operation: usize) -> bool {
@@ -153,6 +173,9 @@ impl Lessons {
             {
                 lesson.news += 1;
                 names.push(new);
+            }
+            if matches!(interaction.status(), Some(400 | 422)) {
+                lesson.note_choices(api, declared, &sent, &complaint.text);
             }
             let named = places::mentioned(&names, &sent, &complaint);
             let is_sent = |place: &String| sent.iter().any(|spot| spot.place == *place);
