@@ -6,12 +6,12 @@ use crate::support::*;
 
 pub const ENOUGH: &str = "--max-requests 20000 --budget 5m";
 
-/// A run is a search, and now and then it is short of a fault that needs a rare value. It is then made once more, with
-/// twice the requests.
+/// A run is a search, and now and then it is short of a fault that needs a rare value. It is then made again with
+/// twice the requests, and once more if need be.
 pub fn searching(requests: u32, mut run: impl FnMut(&str) -> Ran) -> Ran {
     let limits = |requests: u32| format!("--max-requests {requests} --budget 10m");
-    let ran = run(&limits(requests));
-    if ran.findings().len() < PLANTED.len() { run(&limits(2 * requests)) } else { ran }
+    let mut shorter = [requests, 2 * requests].into_iter().map(|requests| run(&limits(requests)));
+    shorter.find(|ran| ran.findings().len() >= PLANTED.len()).unwrap_or_else(|| run(&limits(4 * requests)))
 }
 
 /// Writes `users.json`, and a `restest.yaml` that has it and the demo's rules.

@@ -44,7 +44,11 @@ fn four_shards_merged_find_what_one_run_does() {
         scratch.restest("merge s1 s2 s3 s4 --report sarif").expect(1)
     })
     .report();
-    assert_eq!(ids(&merged), ids(&whole));
+    let only_in = |one: &Value, other: &Value| -> Vec<String> {
+        let extra = list(&one["findings"]).iter().filter(|finding| !ids(other).contains(text(&finding["id"])));
+        extra.map(|finding| format!("{} {}: {}", finding["kind"], finding["operation"], finding["message"])).collect()
+    };
+    assert_eq!((only_in(&merged, &whole), only_in(&whole, &merged)), (vec![], vec![]));
     assert_eq!(merged["totals"]["operationsReached"], whole["totals"]["operationsReached"]);
     let shards = [1, 2, 3, 4].map(|index| scratch.json(&format!("s{index}/report.json")));
     let owned: usize = shards.iter().map(|shard| list(&shard["operations"]).len()).sum();
