@@ -32,9 +32,10 @@ static ABOUT: About = About {
 };
 
 const AT_ONCE: usize = 4;
-/// A race is won by chance, so one that has been seen gets more volleys before it is called gone.
+/// A race is won by chance, so one that has been seen gets more volleys before it is called gone. One that a busy
+/// server loses at once, an idle one may lose only once in dozens.
 const VOLLEYS: usize = 2;
-const VOLLEYS_FOR_A_KNOWN_RACE: usize = 12;
+const VOLLEYS_FOR_A_KNOWN_RACE: usize = 100;
 const NOT_AT_ONCE: Untried = Untried::because("its requests couldn't be sent at once, at this rate or concurrency");
 
 const NO_WINNER: Untried = Untried::because("none of the requests that were sent at once succeeded");
