@@ -284,8 +284,14 @@ fn a_patch_may_change_what_follows_from_it() {
 
 /// A note with a revision. `honours` says whether `If-Match` is compared, and `lag` how long a write takes to count.
 fn versioned(weak: &'static str, honours: bool, lag: u64) -> Mock {
+    versioned_for(usize::MAX, weak, honours, lag)
+}
+
+/// It loses only its first `races`.
+fn versioned_for(races: usize, weak: &'static str, honours: bool, lag: u64) -> Mock {
     type StoredUntil = Option<(u32, std::time::Instant)>;
     let mut notes: Vec<(Value, u32, StoredUntil)> = vec![];
+    let mut lost = std::collections::HashSet::new();
     Mock::start(move |seen| {
         if seen.method == "POST" {
             notes.push((json!({"id": notes.len(), "text": seen.json()["text"]}), 1, None));
@@ -295,10 +301,12 @@ fn versioned(weak: &'static str, honours: bool, lag: u64) -> Mock {
         let Some((note, revision, before)) = id.and_then(|id| notes.get_mut(id)) else { return Reply::status(404) };
         if seen.method == "PUT" {
             let in_flight = before.filter(|(_, at)| at.elapsed().as_millis() < lag.into());
-            let stored = in_flight.map_or(*revision, |(stored, _)| stored);
+            let may_lose = |(stored, _): &(u32, _)| lost.len() < races || lost.contains(&(id, *stored));
+            let stored = in_flight.filter(may_lose).map_or(*revision, |(stored, _)| stored);
             if honours && seen.header("if-match").is_some_and(|tag| tag != format!("\"{stored}\"")) {
                 return Reply::status(412);
             }
+            lost.extend((stored != *revision && seen.header("if-match").is_some()).then_some((id, stored)));
             *before = in_flight.or(Some((*revision, std::time::Instant::now())));
             *revision += 1;
             note["text"] = seen.json()["text"].clone();
@@ -310,7 +318,7 @@ fn versioned(weak: &'static str, honours: bool, lag: u64) -> Mock {
 
 #[test]
 fn an_outdated_condition_is_an_error_if_declared_and_is_tried_at_once_too() {
-    let run = |is_declared: bool, mock: Mock| {
+    let run_with = |flags: &str, is_declared: bool, mock: Mock| {
         let note = json!({"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}}});
         let mut put = posting(note.clone());
         put["parameters"] = json!(Vec::from_iter(
@@ -320,16 +328,23 @@ fn an_outdated_condition_is_an_error_if_declared_and_is_tried_at_once_too() {
         let scratch = Scratch::with(
             json!({"/notes": {"post": posting(note)}, "/notes/{id}": {"parameters": id, "get": taking(json!([])), "put": put}}),
         );
-        let report = store::run(&scratch, &mock, "--max-requests 1500").report();
+        if flags.contains("--baseline") {
+            store::run(&scratch, &versioned("", true, 0), "--max-requests 50 --out clean");
+        }
+        let report = store::run(&scratch, &mock, flags).report();
         let found =
             list(&report["findings"]).iter().map(|one| format!("{} {}", text(&one["kind"]), text(&one["severity"])));
         found.collect::<Vec<_>>()
     };
+    let run = |is_declared, mock| run_with("--max-requests 1500", is_declared, mock);
     assert_eq!(run(true, versioned("", true, 0)), [""; 0]);
     assert_eq!(run(true, versioned("", false, 0)), ["precondition-ignored error"]);
     assert_eq!(run(false, versioned("", false, 0)), ["precondition-ignored warning"]);
     assert_eq!(run(false, versioned("W/", false, 0)), [""; 0]);
     assert_eq!(run(true, versioned("", true, 20)), ["race error"]);
+    // A gate looks again when the run is over. The run itself needs two: one to see it, and one to confirm it.
+    assert_eq!(run_with("--baseline clean", true, versioned("", true, 20)), ["race error"]);
+    assert_eq!(run_with("--baseline clean", true, versioned_for(2, "", true, 20)), ["race warning"]);
 }
 
 #[test]

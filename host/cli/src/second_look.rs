@@ -1,5 +1,5 @@
-//! Before a crash fails a gate, its steps are sent once more with nothing else going on. One that needed the run's own
-//! load comes and goes on any build.
+//! Before a crash or a race fails a gate, its steps are sent once more with nothing else going on. One that needed the
+//! run's own load comes and goes on any build.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -48,7 +48,7 @@ fn without_secrets(steps: &[Arc<Interaction>]) -> Option<Vec<Arc<Interaction>>> 
 pub fn at_new_crashes(report: &mut Report, mut replayer: Replayer<'_>, wiring: &Wiring<'_>) {
     let is_due = |fault: &&mut Fault| {
         let is_new = !fault.known && fault.severity == Severity::Error;
-        is_new && is_a_server_error(&fault.kind) && fault.stands_alone == Some(true)
+        is_new && (is_a_server_error(&fault.kind) || fault.kind == "race") && fault.stands_alone == Some(true)
     };
     for fault in report.findings.iter_mut().filter(is_due) {
         if verdicts(&mut replayer, fault, wiring.process).iter().all(|verdict| *verdict == Verdict::Fixed) {

@@ -67,7 +67,9 @@ pub fn search(
     let is_wanted = |step: &Arc<Interaction>| wanted.iter().any(|fault| fault.operation == *step.case.operation);
     let recipes = learned.recipes.iter().filter(|steps| steps.last().is_some_and(is_wanted));
     let steps = wanted.iter().map(|fault| &fault.steps).chain(recipes).flatten();
-    generator.focus_on(&Vec::from_iter(steps.filter_map(|step| api.position(&step.case.operation))));
+    // A list may fail only for certain rows.
+    let fillers = wanted.iter().filter_map(|fault| api.position(&fault.operation.replacen("GET ", "POST ", 1)));
+    generator.focus_on(&Vec::from_iter(steps.filter_map(|step| api.position(&step.case.operation)).chain(fillers)));
     if generator.testable.is_empty() {
         return vec![];
     }
@@ -84,9 +86,12 @@ pub fn search(
     campaign.limits.budget = Duration::from_secs_f64(engine.now() + seconds);
     campaign.limits.may_end_early = false;
     let is_wanted = |kind: &&FaultKind| wanted.iter().any(|fault| fault.kind == kind.name);
-    campaign
-        .checks
-        .retain(|check| matches!(check.about().timing, Timing::Rounds(_)) || check.about().kinds.iter().any(is_wanted));
+    let triggers = || wanted.iter().flat_map(|fault| &fault.triggers);
+    campaign.checks.retain(|check| {
+        let about = check.about();
+        let has_led_to_one = triggers().any(|trigger| trigger.starts_with(&format!("{}, step", about.name)));
+        matches!(about.timing, Timing::Rounds(_)) || about.kinds.iter().any(is_wanted) || has_led_to_one
+    });
     campaign.interruptions = stop;
     campaign.seed = replayer.seed;
     let mut lookout = Lookout {
